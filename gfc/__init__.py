@@ -1,0 +1,1 @@
+"""Compiles `relation GAP FILL (...)` to plain SQL."""

@@ -1,0 +1,155 @@
+"""The checked form of a clause: what the front end gives to the lowering.
+
+Every `sql` field is text in the target's dialect, ready to copy. It may span lines and hold Jinja.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+DAY_NANOS = 86_400 * 10**9
+
+
+class Kind(Enum):
+    INTEGER = auto()
+    DECIMAL = auto()
+    FLOAT = auto()
+    DATE = auto()
+    TIMESTAMP = auto()
+    TIMESTAMP_TZ = auto()
+    TEXT = auto()
+    BOOLEAN = auto()
+    UNORDERED = auto()  # json, map: the engine cannot sort it
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class Type:
+    kind: Kind
+    sql: str  # valid in CAST(x AS ...); on SQLite, the declared type
+    # Digits after the point, of a DECIMAL or of a timestamp's seconds. None for a bare `numeric`.
+    scale: int | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The table or view column that an input column is a plain copy of. Names are unquoted."""
+
+    database: str | None
+    table: str
+    column: str
+
+
+@dataclass(frozen=True)
+class Column:
+    sql: str  # one identifier, quoted if it must be
+    name: str  # as the engine stores it: unquoted, and folded where the engine folds
+    type: Type | None = None  # None: only the engine will know
+    stored: Stored | None = None
+    templated: bool = False  # `name` is Jinja, not yet folded
+
+
+class Source(Enum):
+    """What a second read of the relation would give."""
+
+    TABLE = auto()  # a known table, or a plain selection from one: the same rows, cheaply
+    NAME = auto()  # the same, but of a name that may turn out to be a view
+    QUERY = auto()  # volatile or costly: read it once
+
+
+@dataclass(frozen=True)
+class Relation:
+    sql: str  # `SELECT * FROM {sql}` is valid, and gives the input
+    source: Source
+    columns: tuple[Column, ...] | None = None  # all of them in order, if known
+    order_is_seen: bool = True  # False if nothing outside depends on the order of the columns
+    # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
+    partition_filter: str | None = None
+
+
+class Unit(Enum):
+    NANOS = auto()
+    MONTHS = auto()
+    STEPS = auto()  # an integer axis
+
+
+@dataclass(frozen=True)
+class Length:
+    """A bin width or MAX GAP: `amount` units, times `factor` if there is one."""
+
+    unit: Unit
+    amount: int  # positive
+    factor: str | None = None  # Jinja that should render to a positive whole number, without quotes
+
+
+@dataclass(frozen=True)
+class TimeLiteral:
+    wall: int  # nanoseconds from 1970-01-01 00:00 to the clock reading as written
+    offset: int | None = None  # seconds east of UTC, if written
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A value without input columns, which the engine evaluates once."""
+
+    sql: str
+    is_literal: bool = False  # a string, number, boolean or NULL: safe to repeat, and untyped
+
+
+# An origin or a bound. An int goes with Unit.STEPS.
+Point = TimeLiteral | int | Expression
+
+
+class Method(Enum):
+    LINEAR = auto()
+    FFILL = auto()
+    BFILL = auto()
+    CONSTANT = auto()
+    NULL = auto()
+
+
+@dataclass(frozen=True)
+class Fill:
+    column: Column
+    method: Method
+    constant: Expression | None = None
+
+
+@dataclass(frozen=True)
+class SortKey:
+    column: Column
+    descending: bool = False
+    nulls_first: bool = True
+
+
+@dataclass(frozen=True)
+class Grid:
+    bin_width: Length
+    origin: Point | None = None
+    zone: str | None = None  # an IANA name, checked and in its proper letter case
+
+
+@dataclass(frozen=True)
+class GapFill:
+    relation: Relation
+    time: Column
+    grid: Grid
+    partition: tuple[Column, ...] = ()
+    tie_break: tuple[SortKey, ...] = ()  # as written after the time column; empty for the default
+    bounds: tuple[Point, Point] | None = None
+    fills: tuple[Fill, ...] = ()
+    max_gap: Length | None = None
+    bin_start: Column | None = None
+    is_generated: Column | None = None
+    prefix: str = "gf_"  # no name in the statement starts with it, so helpers cannot capture one
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """A call of `time_bucket`."""
+
+    time: str  # an expression; the lowering may repeat it
+    type: Type | None
+    grid: Grid
+    prefix: str = "gf_"
