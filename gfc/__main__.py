@@ -1,0 +1,5 @@
+import sys
+
+from gfc.cli import main
+
+sys.exit(main())
