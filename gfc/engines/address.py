@@ -1,0 +1,61 @@
+"""What a `--db` value points at, and how to show it without its password."""
+
+from __future__ import annotations
+
+import re
+from os import PathLike, fspath
+from pathlib import Path
+from urllib.parse import unquote
+
+from gfc.errors import Error
+
+_SCHEMES = {"postgres": "postgres", "postgresql": "postgres", "sc": "spark"}
+_SCHEME = re.compile(r"([A-Za-z][\w+.:-]*)://")
+_KEYWORDS = re.compile(r"(?:^|\s)(?:host|hostaddr|dbname|service|user|password)\s*=")
+_SECRET_KEY = r"(?:password|passwd|pwd|token|secret)\w*"
+# Each runs as far as the secret could, since people paste passwords with `@`, `/` or spaces unescaped.
+_SECRETS = (
+    re.compile(r"(?:^|\s)(?:\S*?:/+)?[^\s:/]*:(?!/+[^\s:@]*[:@])(?P<secret>.+)@", re.DOTALL),
+    re.compile(rf"{_SECRET_KEY}\s*=\s*(?P<secret>'(?:\\.|[^'])*'|.+?(?=[&;\s]\w+=|$))", re.I | re.DOTALL),
+)
+
+
+def engine_of(db: str | PathLike[str]) -> str:
+    """The engine of a URL, by its scheme, or of a file, by its first bytes."""
+    address = fspath(db)
+    shown = hide_passwords(address)
+    if scheme := _SCHEME.match(address):
+        if scheme[1] not in _SCHEMES:
+            raise Error(
+                f"cannot open {shown}: unknown kind of URL",
+                "give the path of a SQLite or DuckDB file, postgresql://USER@HOST/NAME or sc://HOST:PORT",
+            )
+        return _SCHEMES[scheme[1]]
+    if _KEYWORDS.search(address) and not Path(address).is_file():
+        return "postgres"
+    try:
+        with open(address, "rb") as file:
+            header = file.read(16)
+    except OSError as error:
+        raise Error(f"cannot open the database {shown}: {error.strerror}") from None
+    if header[8:12] == b"DUCK":
+        return "duckdb"
+    if header in (b"SQLite format 3\0", b""):  # SQLite writes nothing until it has a table
+        return "sqlite"
+    raise Error(f"{shown} is not a SQLite or DuckDB database", "give a data file as --table NAME=FILE")
+
+
+def hide_passwords(text: str, address: str | None = None) -> str:
+    """`text` without the passwords of `address`. With no `address`, `text` is itself one."""
+    if address is None:
+        for pattern in _SECRETS:
+            for match in reversed(list(pattern.finditer(text))):
+                text = text[: match.start("secret")] + "***" + text[match.end("secret") :]
+        return text
+    secrets = {match["secret"] for pattern in _SECRETS for match in pattern.finditer(address)}
+    # A driver that splits the address in the wrong place quotes pieces of the password.
+    secrets |= {piece for secret in secrets for piece in re.split(r"[@/:?#&=,;'\s]", secret)}
+    secrets |= {unquote(secret) for secret in secrets}
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
+    return text

@@ -1,0 +1,246 @@
+"""The interface that the four adapters share."""
+
+from __future__ import annotations
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from gfc.engines.address import hide_passwords
+from gfc.errors import Error
+
+if TYPE_CHECKING:
+    from gfc.engines.duckdb import DuckDB
+
+Row = tuple[Any, ...]
+Params = Sequence[Any] | Mapping[str, Any] | None
+Batches = Generator[list[Row], None, None]
+Schema = dict[str, dict[str, str]]
+_Self = TypeVar("_Self", bound="Engine")
+
+BATCH_ROWS = 10_000
+
+
+class EngineError(Error):
+    """An engine refused a connection or a statement. The message is the engine's, without passwords."""
+
+
+class Result:
+    """The rows of one statement. Read them once, and before the engine's next statement.
+
+    A zoned time is a datetime in UTC. A datetime cannot hold nanoseconds, so a value of a nanosecond type is
+    text with nine digits, `2025-01-06 10:00:00.000000001`, and if it is zoned it ends in `+00:00`.
+    """
+
+    def __init__(self, columns: list[str], types: list[str], read: Callable[[bool], Batches]) -> None:
+        self.columns = columns
+        self.types = types  # as the engine spells them; SQLite types values, not columns, so there ""
+        self._read = read  # its argument says whether the caller will keep all the rows anyway
+
+    def batches(self) -> Iterator[list[Row]]:
+        """The rows, a few thousand at a time."""
+        return self._read(False)
+
+    def rows(self) -> list[Row]:
+        return [row for batch in self._read(True) for row in batch]
+
+
+class Engine(ABC):
+    """A session on one engine. Use it in a `with` block, or call `close`."""
+
+    name: ClassVar[str]
+    _name_quote = '"'
+    _driver_errors: ClassVar[tuple[type[Exception], ...]]
+
+    def __init__(self, db: str | None = None, *, write: bool = False) -> None:
+        self._db = db
+        self._may_write = write or db is None
+        self._cleanup = ExitStack()
+        self._turn = 0
+        self._reading: Batches | None = None
+        try:
+            with self._reporting():
+                self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._cleanup:
+            self._next_turn()
+
+    def execute(self, sql: str, params: Params = None) -> None:
+        """Runs a statement for its effect. Parameters are in the driver's own style."""
+        with self._statement():
+            self._execute(sql, params)
+
+    def query(self, sql: str, params: Params = None) -> Result:
+        """Starts one statement. An error in its rows may be raised only when they are read."""
+        with self._statement():
+            result = self._query(sql, params)
+        turn = self._turn
+
+        def check() -> None:
+            if turn != self._turn:
+                raise Error("these rows are gone: read a result once, and before the next statement")
+
+        def read(whole: bool) -> Batches:
+            check()
+            self._reading = result._read(whole)
+            with self._reporting():
+                for batch in self._reading:
+                    yield batch
+                    check()
+            self._next_turn()
+
+        return Result(result.columns, result.types, read)
+
+    def load(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
+        """Makes or replaces a table. Values are Python's, or text that the engine casts to the column's type.
+
+        Names are unquoted. In a database that was given by file or URL, the table is a temporary one.
+        """
+        with self._statement():
+            self._load(table, columns, rows)
+
+    def load_from(self, table: str, select: str, columns: Mapping[str, str] | None = None) -> None:
+        """Like `load`, in bulk: the rows of a DuckDB query such as `FROM 'readings.parquet'`.
+
+        `columns` defaults to the query's own names, with this engine's nearest types.
+        """
+        from gfc.engines.column_types import nearest_type
+        from gfc.engines.duckdb import DuckDB
+
+        with DuckDB() as source, self._statement():
+            found = source.describe(select)
+            columns = columns or {name: nearest_type(type_, self.name) for name, type_ in found.items()}
+            self._load_from(table, columns, source, select)
+
+    @abstractmethod
+    def set_zone(self, name: str) -> None:
+        """Sets the session's time zone, by its IANA name."""
+
+    @abstractmethod
+    def schema(self) -> Schema:
+        """The columns, in order, of each table and view that a bare name reaches."""
+
+    def quote(self, name: str) -> str:
+        mark = self._name_quote
+        return mark + name.replace(mark, mark * 2) + mark
+
+    @abstractmethod
+    def _open(self) -> None: ...
+
+    @abstractmethod
+    def _execute(self, sql: str, params: Params = None) -> None: ...
+
+    @abstractmethod
+    def _query(self, sql: str, params: Params) -> Result: ...
+
+    @abstractmethod
+    def _load(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def _load_from(self, table: str, columns: Mapping[str, str], source: DuckDB, select: str) -> None: ...
+
+    def _create(self, table: str, columns: Mapping[str, str], temporary_schema: str = "temp") -> None:
+        # In someone's database, only ever drop a temporary table.
+        prefix, kind = (f"{temporary_schema}.", "TEMP TABLE") if self._db else ("", "TABLE")
+        listed = ", ".join(f"{self.quote(name)} {type_}" for name, type_ in columns.items())
+        self._drop(prefix + self.quote(table))
+        self._execute(f"CREATE {kind} {self.quote(table)} ({listed})")
+
+    def _drop(self, table: str) -> None:
+        self._execute(f"DROP TABLE IF EXISTS {table}")
+
+    @cached_property
+    def _folder(self) -> Path:
+        """A private folder that goes when the engine closes."""
+        folder = tempfile.TemporaryDirectory(prefix="gfc-", ignore_cleanup_errors=True)
+        return Path(self._cleanup.enter_context(folder))
+
+    def _next_turn(self) -> None:
+        self._turn += 1
+        reading, self._reading = self._reading, None
+        if reading:
+            reading.close()
+
+    @contextmanager
+    def _statement(self) -> Iterator[None]:
+        with self._reporting():
+            self._next_turn()
+            yield
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except self._driver_errors as error:
+            explained = self._explain(error)
+            message = hide_passwords(explained.message.strip(), self._db or "")
+            # `from None`, or a traceback would print the driver's own message, password and all.
+            raise EngineError(f"{self.name}: {message}", explained.hint) from None
+
+    def _explain(self, error: Exception) -> Error:
+        return Error(str(error))
+
+
+WRITE_HINT = "the database is open read-only; add --write to change it"
+
+
+def in_batches(rows: Iterable[Any], size: int = BATCH_ROWS) -> Batches:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def converted(batches: Iterable[list[Row]], converters: Mapping[int, Callable[[Any], Any]]) -> Batches:
+    """Applies a function, by column position, to the values that are not NULL."""
+    for batch in batches:
+        if not converters:
+            yield batch
+            continue
+        columns: list[Sequence[Any]] = list(zip(*batch, strict=True))
+        for position, convert in converters.items():
+            columns[position] = [None if value is None else convert(value) for value in columns[position]]
+        yield list(zip(*columns, strict=True))
+
+
+def grouped(rows: Iterable[Row]) -> Schema:
+    """A schema from (table, column, type) rows."""
+    schema: Schema = {}
+    for table, column, type_ in rows:
+        schema.setdefault(table, {})[column] = type_
+    return schema
+
+
+def nine_digits(text: str) -> str:
+    """Pads an engine's text for a nanosecond time, which drops the fraction's trailing zeros."""
+    whole, _, fraction = text.partition(".")
+    return f"{whole}.{fraction:0<9}" if text[-1].isdigit() else text
+
+
+def as_text(value: Any) -> str | None:
+    """A value as text that an engine can cast back."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.isoformat(" ") if isinstance(value, datetime) else str(value)
+
+
+def sql_text(text: str | Path) -> str:
+    """A string literal for DuckDB."""
+    return "'" + str(text).replace("'", "''") + "'"

@@ -1,0 +1,36 @@
+"""Each engine's nearest type to one of DuckDB's, whose readers read the data files."""
+
+from __future__ import annotations
+
+_ENGINES = ("sqlite", "postgres", "spark")
+_TEXT = ("TEXT", "text", "string")
+_NEAREST = {
+    "BOOLEAN": ("BOOLEAN", "boolean", "boolean"),
+    "TINYINT": ("INTEGER", "smallint", "tinyint"),
+    "UTINYINT": ("INTEGER", "smallint", "smallint"),
+    "SMALLINT": ("INTEGER", "smallint", "smallint"),
+    "USMALLINT": ("INTEGER", "integer", "int"),
+    "INTEGER": ("INTEGER", "integer", "int"),
+    "UINTEGER": ("INTEGER", "bigint", "bigint"),
+    "BIGINT": ("INTEGER", "bigint", "bigint"),
+    "UBIGINT": ("INTEGER", "numeric(20,0)", "decimal(20,0)"),
+    "HUGEINT": ("INTEGER", "numeric(39,0)", "decimal(38,0)"),
+    "FLOAT": ("REAL", "real", "float"),
+    "DOUBLE": ("REAL", "double precision", "double"),
+    "BLOB": ("BLOB", "bytea", "binary"),
+    "DATE": ("DATE", "date", "date"),
+    "TIME": ("TEXT", "time", "string"),
+    "TIMESTAMP_S": ("TIMESTAMP", "timestamp", "timestamp_ntz"),
+    "TIMESTAMP_MS": ("TIMESTAMP", "timestamp", "timestamp_ntz"),
+    "TIMESTAMP": ("TIMESTAMP", "timestamp", "timestamp_ntz"),
+    "TIMESTAMP_NS": ("TIMESTAMP", "timestamp", "timestamp_ntz(9)"),
+    "TIMESTAMP WITH TIME ZONE": ("TIMESTAMPTZ", "timestamptz", "timestamp"),
+    "TIMESTAMPTZ_NS": ("TIMESTAMPTZ", "timestamptz", "timestamp_ltz(9)"),
+}
+
+
+def nearest_type(duckdb_type: str, engine: str) -> str:
+    """A type with no counterpart, such as a list or a UUID, travels as text."""
+    if engine == "duckdb" or (duckdb_type.startswith("DECIMAL") and duckdb_type.endswith(")")):
+        return duckdb_type
+    return _NEAREST.get(duckdb_type, _TEXT)[_ENGINES.index(engine)]
