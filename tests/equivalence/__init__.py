@@ -1,0 +1,1 @@
+"""Rows from the four real engines, compared with an independent model."""

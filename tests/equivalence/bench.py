@@ -1,0 +1,177 @@
+"""Loads a table into an engine, runs what gfc compiles, and compares the result with the model's."""
+
+import os
+from contextlib import contextmanager
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+import gfc
+from gfc.engines import ENGINES, Engine, EngineError
+
+from .case import Case
+from .table import INTEGERS, TIMES, Table, difference, text_of, value_of
+
+SCALE = int(os.environ.get("GFC_TEST_SCALE", "1"))
+SEED = os.environ.get("GFC_TEST_SEED", "0")
+
+# Spelled as each engine reports them.
+_ORDER = ("postgres", "duckdb", "spark", "sqlite")
+TYPES = {
+    "smallint": ("smallint", "SMALLINT", "smallint", "SMALLINT"),
+    "int": ("integer", "INTEGER", "int", "INTEGER"),
+    "bigint": ("bigint", "BIGINT", "bigint", "BIGINT"),
+    "decimal": ("numeric", "DECIMAL", "decimal", "DECIMAL"),
+    "float": ("real", "FLOAT", "float", "FLOAT"),
+    "double": ("double precision", "DOUBLE", "double", "REAL"),
+    "text": ("text", "VARCHAR", "string", "TEXT"),
+    "boolean": ("boolean", "BOOLEAN", "boolean", "BOOLEAN"),
+    "date": ("date", "DATE", "date", "DATE"),
+    "timestamp": ("timestamp without time zone", "TIMESTAMP", "timestamp_ntz", "TIMESTAMP"),
+    "timestamptz": ("timestamp with time zone", "TIMESTAMP WITH TIME ZONE", "timestamp", "TEXT"),
+    "timestamp_ns": (None, "TIMESTAMP_NS", "timestamp_ntz(9)", "TEXT"),
+    "timestamptz_ns": (None, "TIMESTAMPTZ_NS", "timestamp_ltz(9)", "TEXT"),
+}
+
+# Ways to ask for the same rows, which tell the compiler more or less and so compile differently.
+FORMS = {
+    "schema": "SELECT * FROM t GAP FILL ({clause})",
+    "no schema": "SELECT * FROM t GAP FILL ({clause})",
+    "named columns": "SELECT {results} FROM t GAP FILL ({clause})",
+    "cte": "WITH c AS (SELECT {inputs} FROM t) SELECT * FROM c GAP FILL ({clause})",
+    "subquery": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS s GAP FILL ({clause})",
+    "subquery, schema": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS s GAP FILL ({clause})",
+}
+
+
+def on(*engines: str):
+    """Runs a test that takes `bench` on these engines only."""
+    return pytest.mark.parametrize("engine", engines, indirect=True)
+
+
+def not_on(*engines: str):
+    return on(*(name for name in ENGINES if name not in engines))
+
+
+class Bench:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.name = engine.name
+        self.schema: dict[str, dict[str, str]] = {}  # of the tables loaded so far
+
+    def pick(self, usual=None, **by_engine):
+        return by_engine.get(self.name, usual)
+
+    def type_of(self, kind: str) -> str:
+        name, bracket, digits = kind.partition("(")
+        return TYPES[name][_ORDER.index(self.name)] + bracket + digits
+
+    def load(self, table: Table, name: str = "t") -> None:
+        rows = table.texts()
+        if self.name == "sqlite":  # it casts nothing, and reads the text of a float inexactly
+            rows = [
+                [_for_sqlite(row[name], kind) for name, kind in table.columns.items()] for row in table.rows
+            ]
+        self.load_native({column: self.type_of(kind) for column, kind in table.columns.items()}, rows, name)
+
+    def load_native(self, types: dict[str, str], rows: list, name: str = "t") -> None:
+        self.engine.load(name, types, rows)
+        self.schema[name] = types
+
+    def compile(self, sql: str, schema=False) -> str:
+        """`schema=True` gives the compiler the true one."""
+        return gfc.compile(sql, self.name, self.schema if schema is True else schema or None)
+
+    def rows(self, sql: str, schema=False, params=None) -> list[tuple]:
+        return self.engine.query(self.compile(sql, schema), params).rows()
+
+    @contextmanager
+    def zone(self, name: str):
+        self.engine.set_zone(name)
+        try:
+            yield
+        finally:
+            self.engine.set_zone("UTC")
+
+    def check(self, case: Case, form: str, spelled: str | None = None) -> None:
+        """`spelled` is the clause to compile, where it says the same as the case's in other words."""
+        __tracebackhide__ = True
+        if fault := self.fault_in(case, form, spelled):
+            pytest.fail(fault, pytrace=False)
+
+    def fault_in(self, case: Case, form: str, spelled: str | None = None) -> str | None:
+        if self.name == "sqlite":
+            case = replace(case, session_zone="UTC")
+        expected = case.expected()
+        sql = FORMS[form].format(
+            clause=spelled or case.clause,
+            inputs=", ".join(case.table.columns),
+            results=", ".join(expected.columns),
+        )
+        self.load(case.table)
+        with self.zone(case.session_zone):
+            fault = self._fault(sql, expected, form.endswith("schema") and form != "no schema")
+        return fault and f"{fault}session zone {case.session_zone}, input t:\n{case.table}"
+
+    def expect(self, sql: str, expected: Table, schema=False, params=None) -> None:
+        __tracebackhide__ = True
+        if fault := self._fault(sql, expected, schema, params):
+            pytest.fail(fault, pytrace=False)
+
+    def expect_error(self, sql: str, pattern: str, schema=False, params=None) -> None:
+        """The compiler refuses, or else the engine raises gfc's message."""
+        with pytest.raises((gfc.CompileError, EngineError)) as caught:
+            self.rows(sql, schema, params)
+        caught.match(rf"(?is)gfc: .*(?:{pattern})" if caught.type is EngineError else f"(?is){pattern}")
+
+    def _fault(self, sql: str, expected: Table, schema, params=None) -> str | None:
+        try:
+            result = self.engine.query(self.compile(sql, schema), params)
+            fault = self._compare(expected, result.columns, result.types, result.rows())
+        except (gfc.CompileError, EngineError) as error:
+            fault = f"{type(error).__name__}: {str(error)[:1000]}\n"
+        return fault and f"{self.name}, {'with' if schema else 'no'} schema: {sql}\n{fault}"
+
+    def _compare(
+        self, expected: Table, columns: list[str], types: list[str], rows: list[tuple]
+    ) -> str | None:
+        kinds = list(expected.columns.values())
+        if columns != list(expected.columns):
+            return f"expected the columns {list(expected.columns)}\ngot {columns}\n"
+        if self.name == "sqlite":
+            for row in rows:
+                for column, kind, value in zip(columns, kinds, row, strict=True):
+                    if value is not None and type(value) not in _sqlite_classes(kind):
+                        return f"{column} is {kind}, but holds {value!r} in {row}\n"
+        elif types != (wanted := [self.type_of(kind) for kind in kinds]):
+            return f"expected the types {wanted}\ngot {types}\n"
+        values = [dict(zip(columns, map(_for_model, row, kinds), strict=True)) for row in rows]
+        missing, extra = difference(expected, Table(expected.columns, values))
+        if missing.rows or extra.rows:
+            return f"expected, but did not get:\n{missing}got, but did not expect:\n{extra}"
+        return None
+
+
+def _sqlite_classes(kind: str) -> tuple[type, ...]:
+    if kind in (*INTEGERS, "boolean"):
+        return (int,)
+    if kind in (*TIMES, "text"):
+        return (str,)
+    return (int, float) if kind.startswith("decimal") else (float,)
+
+
+def _for_sqlite(value, kind: str):
+    if isinstance(value, Decimal):
+        return float(value)
+    return text_of(value, kind) if kind in TIMES else value
+
+
+def _for_model(value, kind: str):
+    if value is None:
+        return None
+    if kind == "boolean":
+        return {0: False, 1: True}[value]
+    read = value_of(value, kind)
+    # Reading gives a DECIMAL its column's scale, which must not hide an engine's failure to round.
+    return Decimal(str(value)) if isinstance(read, Decimal) and read != Decimal(str(value)) else read

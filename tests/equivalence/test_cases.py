@@ -1,0 +1,27 @@
+"""Every case in `cases/`, on every engine that can express it."""
+
+import pytest
+
+from gfc.engines import ENGINES
+
+from .bench import FORMS, SCALE
+from .case import load_cases
+
+
+def forms_for(engine: str) -> list[str]:
+    return ["schema", "no schema"] if engine == "spark" and SCALE == 1 else list(FORMS)
+
+
+@pytest.mark.parametrize(
+    ("engine", "case", "form"),
+    [
+        pytest.param(engine, case, form, id=f"{engine}-{case.name}-{form}")
+        for case in load_cases()
+        for engine in ENGINES
+        if case.runs_on(engine)
+        for form in forms_for(engine)
+    ],
+    indirect=["engine"],
+)
+def test_case(bench, case, form):
+    bench.check(case, form)
