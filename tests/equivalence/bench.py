@@ -50,6 +50,20 @@ def on(*engines: str):
     return pytest.mark.parametrize("engine", engines, indirect=True)
 
 
+def each(examples: dict[str, object], **lacking: list[str]):
+    """Runs a test that takes `bench` and `example`, on each engine but for the examples that it lacks."""
+    return pytest.mark.parametrize(
+        ("engine", "example"),
+        [
+            pytest.param(engine, example, id=f"{engine}-{name}")
+            for engine in ENGINES
+            for name, example in examples.items()
+            if name not in lacking.get(engine, ())
+        ],
+        indirect=["engine"],
+    )
+
+
 def not_on(*engines: str):
     return on(*(name for name in ENGINES if name not in engines))
 
@@ -85,6 +99,10 @@ class Bench:
 
     def rows(self, sql: str, schema=False, params=None) -> list[tuple]:
         return self.engine.query(self.compile(sql, schema), params).rows()
+
+    def table(self, sql: str, columns: dict[str, str], schema=False, params=None) -> Table:
+        """For a result that cannot be known beforehand."""
+        return _table(columns, self.rows(sql, schema, params))
 
     @contextmanager
     def zone(self, name: str):
@@ -146,11 +164,15 @@ class Bench:
                         return f"{column} is {kind}, but holds {value!r} in {row}\n"
         elif types != (wanted := [self.type_of(kind) for kind in kinds]):
             return f"expected the types {wanted}\ngot {types}\n"
-        values = [dict(zip(columns, map(_for_model, row, kinds), strict=True)) for row in rows]
-        missing, extra = difference(expected, Table(expected.columns, values))
+        missing, extra = difference(expected, _table(expected.columns, rows))
         if missing.rows or extra.rows:
             return f"expected, but did not get:\n{missing}got, but did not expect:\n{extra}"
         return None
+
+
+def _table(columns: dict[str, str], rows: list[tuple]) -> Table:
+    values = (map(_for_model, row, columns.values()) for row in rows)
+    return Table(columns, [dict(zip(columns, row, strict=True)) for row in values])
 
 
 def _sqlite_classes(kind: str) -> tuple[type, ...]:

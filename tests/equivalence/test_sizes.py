@@ -1,0 +1,31 @@
+"""Inputs and gaps that are larger than an engine's batches."""
+
+from .bench import on
+from .case import Case
+from .readings import filled
+from .table import Table
+
+
+def test_one_long_gap_has_each_bin_once(bench, schema):
+    last = 250_003
+    bench.load(Table.of({"n": "bigint", "v": "bigint"}, [[-7, -21], [last, 3 * last]]))
+    sql = """SELECT count(*), count(DISTINCT n), min(n), max(n) FROM t
+        GAP FILL (ORDER BY n BIN WIDTH 1 FILL (v LINEAR)) WHERE v = 3 * n"""
+    assert bench.rows(sql, schema) == [(last + 8, last + 8, -7, last)]
+
+
+def test_values_cross_thousands_of_nulls(bench, schema):
+    rows = [[n, *[n if n in (0, 6000) else None] * 3] for n in range(6001) if n % 1500 != 700]
+    table = Table.of({"n": "int", "l": "int", "f": "int", "b": "int"}, rows)
+    case = Case(table, "ORDER BY n BIN WIDTH 1 FILL (l LINEAR, f FFILL, b BFILL)")
+    bench.check(case, "schema" if schema else "no schema")
+
+
+@on("spark")
+def test_partitions_spread_over_many_tasks(bench, schema):
+    rows = [[k, n, k * n * n] for k in range(8) for n in range(-100, 100) if (n + k) % 90 > 1]
+    table = Table.of({"k": "int", "n": "int", "v": "int"}, rows)
+    clause = "PARTITION BY k ORDER BY n BIN WIDTH 1 FILL (v LINEAR)"
+    bench.load(table)
+    sql = f"SELECT * FROM (SELECT /*+ REPARTITION(7) */ * FROM t) GAP FILL ({clause})"
+    bench.expect(sql, filled(table, clause), schema)
