@@ -1,0 +1,33 @@
+# Shared by the scripts beside it, which run from the repository's root.
+
+tools=$PWD/.tools # where programs from conda-forge go
+PATH=$PATH:$tools/bin
+
+# require WHAT CHECK DEBIAN_PACKAGE CONDA_PACKAGE: installs WHAT unless the command CHECK finds it.
+require() {
+  "$2" >/dev/null && return
+  echo "Installing $1" >&2
+  local conda
+  conda=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ $EUID == 0 ]] && type -P apt-get >/dev/null; then
+    from_debian "$3"
+  elif [[ $conda ]]; then
+    from_conda_forge "$conda" "$4"
+  elif type -P sudo apt-get >/dev/null; then
+    from_debian "$3" sudo
+  fi
+  "$2" >/dev/null && return
+  echo "error: $1 is needed. Install it (Debian: $3), or install micromamba and run this again." >&2
+  exit 2
+}
+
+from_debian() {
+  ${2:-} apt-get update -qq
+  ${2:-} env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$1" >/dev/null
+}
+
+from_conda_forge() {
+  local action=create
+  [[ -d $tools/conda-meta ]] && action=install
+  "$1" "$action" --yes --quiet --prefix "$tools" --override-channels --channel conda-forge "$2" >/dev/null
+}
