@@ -18,8 +18,7 @@ def connect(engine: str, db: str | PathLike[str] | None = None, *, write: bool =
 
     With no `db` it starts an empty scratch engine, in UTC, that is gone once it is closed.
     """
-    if engine not in ENGINES:
-        raise Error(f"unknown engine '{hide_passwords(engine)}'", f"choose from {', '.join(ENGINES)}")
+    check_name(engine)
     address = None if db is None else fspath(db)
     if address is not None and (found := engine_of(address)) != engine:
         raise Error(f"{hide_passwords(address)} is a {found} database, but the engine is {engine}")
@@ -30,6 +29,11 @@ def connect(engine: str, db: str | PathLike[str] | None = None, *, write: bool =
             f"the {engine} engine needs a Python package that is not installed ({error})",
             f"install gfc's {engine} extra: in its folder, run pip install '.[{engine}]'",
         ) from None
+
+
+def check_name(engine: str) -> None:
+    if engine not in ENGINES:
+        raise Error(f"unknown engine '{hide_passwords(engine)}'", f"choose from {', '.join(ENGINES)}")
 
 
 def _adapter(engine: str) -> type[Engine]:

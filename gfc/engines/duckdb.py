@@ -48,6 +48,14 @@ class DuckDB(Engine):
         """The names and types of a query's columns, without running it."""
         return {name: type_ for name, type_, *_ in self.query(f"DESCRIBE {select}").rows()}
 
+    def shape(self, sql: str) -> tuple[list[str], list[str]] | None:
+        """The columns and types of a statement that only selects, without running it."""
+        with self._statement():
+            if not self._is_select(sql):
+                return None
+            relation = self.connection.sql(sql)
+            return relation.columns, [str(type_) for type_ in relation.types]
+
     def _execute(self, sql: str, params: Params = None) -> None:
         self.connection.execute(sql, params)
 
@@ -101,7 +109,8 @@ class DuckDB(Engine):
 def _reader(column: str, type_: str) -> tuple[str, Callable[[Any], Any] | None]:
     """What to select for a column, and what to do to each of its values."""
     if type_ == "TIMESTAMP WITH TIME ZONE":
-        return f"make_timestamp(epoch_us({column}))", _in_utc
+        # Only the slow cast keeps an infinity.
+        return f"if(isfinite({column}), make_timestamp(epoch_us({column})), {column}::TIMESTAMP)", _in_utc
     if type_ == "TIMESTAMPTZ_NS":
         return (
             f"make_timestamp_ns(epoch_ns({column}))::VARCHAR",

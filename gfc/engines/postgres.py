@@ -28,6 +28,11 @@ class Postgres(Engine):
     url: str
 
     def _open(self) -> None:
+        if re.match(r"\w+://[^:/@]*:[^?]*[@/][^?]*@", self._db or ""):
+            # The driver would look up a part of the password as the name of a host.
+            raise Error(
+                "the password in the URL has an @ or a /", "write @ as %40 and / as %2F, or set PGPASSWORD"
+            )
         self.url = self._db or self._cleanup.enter_context(throwaway_server())
         options: dict[str, Any] = {
             "connect_timeout": 10,

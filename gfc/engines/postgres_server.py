@@ -58,12 +58,9 @@ def throwaway_server() -> Iterator[str]:
             while not _is_ready(folder):
                 if supervisor.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
-                    raise Error(
-                        f"Postgres in {programs} did not start: {log.read().decode(errors='replace').strip()}",
-                        "Postgres does not run as root, so other users must be able to read that folder"
-                        if account
-                        else None,
-                    )
+                    reason = log.read().decode(errors="replace").strip()
+                    hint = "Postgres does not run as root, so other users must be able to read that folder"
+                    raise Error(f"Postgres in {programs} did not start: {reason}", hint if account else None)
                 time.sleep(0.02)
             yield f"postgresql://postgres@/postgres?host={quote(str(folder))}&port=5432"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from itertools import chain, islice
@@ -36,6 +37,7 @@ class Spark(Engine):
     def _open(self) -> None:
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)  # it prints each error as JSON
+        warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED")
         self._loads = 0
         if self._db:
             from gfc.engines.spark_connect import remote_session
@@ -117,7 +119,7 @@ class Spark(Engine):
         self._name(frame, table, columns, "unhex({})")
 
     def _load_from(self, table: str, columns: Mapping[str, str], source: DuckDB, select: str) -> None:
-        values = []
+        values: list[str] = []
         for name, type_ in source.describe(select).items():
             nearest = nearest_type(type_, self.name)
             as_text = nearest == "string" or type_.endswith(("HUGEINT", "_NS")) or type_.startswith("U")
@@ -134,10 +136,10 @@ class Spark(Engine):
 
     def _name(self, frame: DataFrame, table: str, columns: Mapping[str, str], binary: str) -> None:
         names = [f"c{position}" for position in range(len(columns))]
-        casts = [
-            f"CAST({binary.format(name) if type_.lower() == 'binary' else name} AS {type_}) AS {self.quote(column)}"
-            for name, (column, type_) in zip(names, columns.items(), strict=True)
-        ]
+        casts = []
+        for name, (column, type_) in zip(names, columns.items(), strict=True):
+            value = binary.format(name) if type_.lower() == "binary" else name
+            casts.append(f"CAST({value} AS {type_}) AS {self.quote(column)}")
         frame.toDF(*names).selectExpr(*casts).createOrReplaceTempView(self.quote(table))
 
     def _explain(self, error: Exception) -> Error:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import cast
 
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
+from pyspark.sql.connect.client.retries import DefaultPolicy
+from pyspark.sql.connect.session import SparkSession as RemoteSession
 from sqlglot import Dialect, TokenType
 from sqlglot.errors import TokenError
 
@@ -17,35 +19,31 @@ from gfc.engines.base import WRITE_HINT, EngineError
 
 _READING = {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "(", "EXPLAIN", "DESC", "DESCRIBE", "SHOW"}
 _SESSION_ONLY = {"SET", "RESET", "USE", "DECLARE"}
-_WRITING = {"INSERT INTO", "INSERT OVERWRITE", "MERGE INTO", "MERGE WITH", "DELETE FROM"}
+_WRITING = {"INSERT", "MERGE INTO", "MERGE WITH", "DELETE FROM"}
 
 
 @contextmanager
 def remote_session(url: str) -> Iterator[SparkSession]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-        from pyspark.sql.connect.client.retries import DefaultPolicy
-        from pyspark.sql.connect.session import SparkSession as RemoteSession
-
+    try:
+        session = RemoteSession(url)
+    except ValueError as error:
+        raise EngineError(f"spark: cannot read the URL: {hide_passwords(str(error), url)}") from None
+    try:
+        patient = session.client.get_retry_policies()
+        # By default a mistyped address is tried again for ten minutes.
+        session.client.set_retry_policies([DefaultPolicy(max_retries=2)])
         try:
-            session = RemoteSession(url)
-        except ValueError as error:
-            raise EngineError(f"spark: cannot read the URL: {hide_passwords(str(error), url)}") from None
-        try:
-            patient = session.client.get_retry_policies()
-            # By default a mistyped address is tried again for ten minutes.
-            session.client.set_retry_policies([DefaultPolicy(max_retries=2)])
-            try:
-                session.conf.get("spark.sql.session.timeZone")
-            except PySparkException as error:
-                reason = hide_passwords(str(error.__cause__ or error), url)
-                raise EngineError(f"spark: cannot connect to {hide_passwords(url)}: {reason}") from None
-            session.client.set_retry_policies(patient)
-            yield cast(SparkSession, session)
-        finally:
-            session.client.set_retry_policies([])
-            with suppress(PySparkException):
-                session.stop()
+            session.conf.get("spark.sql.session.timeZone")
+        except PySparkException as error:
+            details = re.search(r'details = "(.*)"', str(error))
+            reason = hide_passwords(details[1] if details else str(error), url)
+            raise EngineError(f"spark: cannot connect to {hide_passwords(url)}: {reason}") from None
+        session.client.set_retry_policies(patient)
+        yield cast(SparkSession, session)
+    finally:
+        session.client.set_retry_policies([])
+        with suppress(PySparkException):
+            session.stop()
 
 
 def refuse_writing(sql: str) -> None:

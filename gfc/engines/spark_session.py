@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,8 +27,7 @@ def local_session(folder: Path) -> Iterator[SparkSession]:
         yield SparkSession(running).newSession()
         return
     conf = SparkConf(loadDefaults=False).setAll(list(_settings(folder).items()))
-    with _java(conf, folder / "spark.log"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    with _java(conf, folder / "spark.log"):
         context = SparkContext(conf=conf)
         try:
             yield SparkSession(context)
