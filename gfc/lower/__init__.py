@@ -1,0 +1,86 @@
+"""Lowers the IR to SQL. There is one lowering; a target supplies the operations that engines spell apart.
+
+Input rows pass straight through one branch of a UNION ALL. The other branch sorts the clause's own
+columns once, keeps the rows that follow a gap, and expands each into its missing bins.
+"""
+
+from __future__ import annotations
+
+import re
+
+from gfc.ir import Bucket, Column, GapFill, Method
+from gfc.lower.axis import Axis
+from gfc.lower.carry import carry
+from gfc.lower.gaps import expand
+from gfc.lower.grid import make_bins
+from gfc.lower.linear import linear
+from gfc.lower.readings import Plan, read
+from gfc.lower.scope import QueryScope, Scope
+from gfc.sql import Number, case, named, render, select
+from gfc.targets import Arm, Target, Value
+
+_PLAIN_LITERAL = re.compile(r"-?[0-9.]+|TRUE|FALSE|'[A-Z_ -]*'", re.IGNORECASE)
+
+
+def lower(clause: GapFill, target: Target, indent: str = "") -> str:
+    """Returns a bracketed derived table, without an alias. Its own lines start with `indent`."""
+    scope, relation = QueryScope(target, clause.prefix), clause.relation
+    plan = read(clause, scope)
+    rows, values = _added_rows(plan, carry(plan))
+    appended: list[tuple[Column, str, Value]] = []
+    if clause.bin_start:
+        clock, time = plan.axis.clock, f"i.{clause.time.sql}"
+        start = clock.value(plan.bins.bin_start(clock.moment(clock.marks(time)["t"])), time)
+        own = case((f"{time} IS NOT NULL", target.typed(scope, Value(clause.time, [start]), time)))
+        appended.append((clause.bin_start, scope.on_input(own), values[0]))
+    if clause.is_generated:
+        appended.append((clause.is_generated, "FALSE", Value(clause.is_generated, [Arm(True, "TRUE")], is_whole=True)))
+    if relation.columns is None:
+        for column, _, _ in appended:
+            message = f"the input already has a column {column.name}: give the new one another name with AS"
+            scope.check(target.has_column(scope, column), message)
+    result = target.assemble(scope, relation, rows, values, appended)
+    return render(scope.finish(relation.sql, relation.source, relation.partition_filter or True, result), indent)
+
+
+def _added_rows(plan: Plan, pairs: str) -> tuple[str, list[Value]]:
+    """Returns the step with a row for each missing bin, and its values: the time first."""
+    clause, scope, clock = plan.clause, plan.scope, plan.axis.clock
+    time = plan.bins.start("bin")
+    per_gap: dict[str, Number] = {key: key for key in plan.keys} | clock.per_gap()
+    per_bin: dict[str, Number] = {}
+    values = [Value(clause.time, [clock.value(time, None)])]
+    values += [Value(column, [Arm(True, key)], is_whole=True) for key, column in zip(plan.keys, clause.partition, strict=True)]
+    for number, fill in enumerate(clause.fills, 1):
+        name = f"v{number}"
+        if fill.method is Method.LINEAR:
+            line = linear(plan, name, fill.column, time, time.nanos != 0)
+            per_gap |= line.per_gap
+            per_bin |= line.per_bin
+            values.append(Value(fill.column, line.arms))
+        elif fill.method in (Method.FFILL, Method.BFILL):
+            per_gap[name] = f"{name}_before" if fill.method is Method.FFILL else f"{name}_after"
+            values.append(Value(fill.column, [Arm(True, name)]))
+        elif fill.constant:
+            arm = Arm(True, scope.target.constant(scope, fill.column, fill.constant, name))
+            is_plain = bool(_PLAIN_LITERAL.fullmatch(fill.constant.sql))
+            values.append(Value(fill.column, [arm], is_whole=True, has_equality=is_plain))
+    rows = expand(plan, pairs, per_gap)
+    exists = plan.bins.exists("bin")
+    if per_bin or exists is not True:
+        rows = scope.step("missing", select(["*", *named(per_bin)], rows, exists))
+    return rows, values
+
+
+def lower_bucket(call: Bucket, target: Target) -> str:
+    """Returns one expression for the start of the bin."""
+    scope, time = Scope(target, call.prefix), f"({call.time})"
+    axis = Axis(scope, call.grid, time, call.type, "the time of time_bucket")
+    clock = axis.clock
+
+    def bin_start(stamp: str) -> str:
+        start = clock.value(make_bins(axis, call.grid, None).bin_start(clock.moment(stamp)), time)
+        return target.typed(scope, Value(Column("", "", call.type), [start]), time)
+
+    start = clock.with_stamp(time, bin_start)
+    return render(case((scope.guarded(scope.checks), start)), "  ")

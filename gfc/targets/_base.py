@@ -1,0 +1,266 @@
+"""The operations that the lowering asks of an engine. A target overrides only what it spells apart."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gfc.ir import Column, Expression, Grid, Kind, Relation, Source, Type, Unit
+from gfc.sql import Number, Truth, all_of, any_of, bracketed, case, select, union_all
+from gfc.targets._clock import Clock, Counter
+from gfc.targets._syntax import Syntax
+from gfc.targets._values import Arm, Numbers, Value
+
+if TYPE_CHECKING:
+    from gfc.lower.scope import QueryScope, Scope
+
+# An appended column, its SQL on an input row `i`, and its value on an added row.
+Appended = tuple[Column, str, Value]
+CHUNK = 2048  # bins that an engine may hold in one array
+NUMERIC_KINDS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+
+
+class Target(ABC):
+    name: str
+    syntax: Syntax
+    time_clock: type[Clock]
+    counter: type[Clock] = Counter
+
+    once = "MATERIALIZED "  # makes a CTE run once
+    inline = "NOT MATERIALIZED "  # makes a CTE run where it is read
+    folds_types = False  # a test of a column's type costs nothing at run time
+    has_indexes = False
+    skips_nulls_quickly = False  # lag and lead take IGNORE NULLS, in linear time
+    has_arg_max = False
+    thins_rows = False  # hashing every row costs far less than sorting it
+    double_type = "DOUBLE"
+
+    # Numbers and text
+
+    def string(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    @abstractmethod
+    def fail(self, message: str, shown: str | None = None) -> str:
+        """SQL, usable as an integer, that raises `gfc: message`, followed by the value of `shown`."""
+
+    def bigint(self, sql: Number) -> str:
+        return f"CAST({sql} AS BIGINT)"
+
+    def double(self, sql: Number) -> str:
+        return f"CAST({sql} AS {self.double_type})"
+
+    @abstractmethod
+    def whole_number(self, sql: str) -> str:
+        """A number or text as a BIGINT, or NULL if it is not a whole number."""
+
+    def checked(self, sql: Number) -> Number:
+        """Fails if integer arithmetic has overflowed."""
+        return sql
+
+    def quotient(self, left: Number, right: Number) -> str:
+        return f"({left} / {right})"
+
+    def remainder(self, left: Number, right: Number) -> str:
+        return f"({left} % {right})"
+
+    def div(self, left: Number, right: Number) -> Number:
+        """Rounds toward zero."""
+        if isinstance(left, int) and isinstance(right, int):
+            return abs(left) // right * (1 if left >= 0 else -1)
+        return left if right == 1 else self.quotient(left, right)
+
+    def mod(self, left: Number, right: Number) -> Number:
+        """Has the sign of `left`."""
+        if isinstance(left, int) and isinstance(right, int):
+            return abs(left) % right * (1 if left >= 0 else -1)
+        return 0 if right == 1 or left == 0 else self.remainder(left, right)
+
+    def floor_div(self, left: Number, right: Number) -> Number:
+        if isinstance(left, int) and isinstance(right, int):
+            return left // right
+        if right == 1:
+            return left
+        return f"({self.div(left, right)} - {case((f'{self.mod(left, right)} < 0', 1), otherwise=0)})"
+
+    def floor_mod(self, left: Number, right: int) -> Number:
+        return self.mod(f"({self.mod(left, right)} + {right})", right)
+
+    def shift_right(self, sql: Number, bits: int) -> Number:
+        return sql >> bits if isinstance(sql, int) else f"({sql} >> {bits})"
+
+    def least(self, maybe_null: Number, other: Number) -> Number:
+        return f"least({maybe_null}, {other})"
+
+    def greatest(self, maybe_null: Number, other: Number) -> Number:
+        return f"greatest({maybe_null}, {other})"
+
+    # Types
+
+    def clock(self, scope: Scope, like: str, type_: Type | None, grid: Grid) -> Clock:
+        return (self.counter if grid.bin_width.unit is Unit.STEPS else self.time_clock)(scope, like, type_, grid)
+
+    def is_kind(self, like: str, *kinds: Kind) -> Truth:
+        """Tests the type of `like` at run time."""
+        raise NotImplementedError
+
+    def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
+        """Casts to the type of `like`."""
+        raise NotImplementedError
+
+    def typed(self, scope: Scope, value: Value, like: str) -> str:
+        """A value in its column's type."""
+
+        def cast(arm: Arm) -> str:
+            if arm.kind is None:
+                return arm.sql
+            if value.column.type:
+                return f"CAST({arm.sql} AS {value.column.type.sql})"
+            return self.cast_like(scope, arm, like)
+
+        return case(*((arm.when, cast(arm)) for arm in value.arms))
+
+    def has_column(self, scope: QueryScope, column: Column) -> Truth:
+        """Tests at run time whether the input has a column of that name."""
+        # The name means the input's column, which is NULL, if there is one; else the outer one.
+        inner = f"SELECT {column.sql} FROM (SELECT * FROM {scope.input} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
+        return bracketed(select([f"({inner}) IS NULL"], f"(SELECT 1 AS {column.sql}) AS o"))
+
+    def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
+        """Casts to the column's type, or gives NULL."""
+        raise NotImplementedError
+
+    def constant(self, scope: QueryScope, column: Column, constant: Expression, name: str) -> str:
+        """CONSTANT in its column's type."""
+        if constant.is_literal and column.type and "{" not in constant.sql:
+            return f"CAST({constant.sql} AS {column.type.sql})"
+        given = constant.sql if constant.is_literal else str(scope.setting(f"{name}_given", f"({constant.sql})"))
+        value = str(scope.fact(name, self.try_cast_like(scope, given, column)))
+        is_integer = column.type.kind is Kind.INTEGER if column.type else self.is_kind(scope.like(column), Kind.INTEGER)
+        has_fraction = not given.isdigit() and all_of(is_integer, f"{self.whole_number(given)} IS NULL")
+        misfit = all_of(f"{given} IS NOT NULL", any_of(f"{value} IS NULL", has_fraction))
+        scope.check(misfit, f"the CONSTANT does not fit the column {column.name}")
+        return self.cast_checked(scope, given, column) if constant.is_literal and self.folds_types else value
+
+    def cast_checked(self, scope: QueryScope, sql: str, column: Column) -> str:
+        return self.typed(scope, Value(column, [Arm(True, sql, Kind.OTHER)]), scope.like(column))
+
+    # LINEAR
+
+    def numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
+        """How to compute with a LINEAR column, whose neighbouring values are `NAME_before` and `NAME_after`."""
+        if column.type is None:
+            scope.check(
+                f"NOT ({self.is_kind(scope.like(column), *NUMERIC_KINDS)})",
+                f"LINEAR needs a numeric column, and {column.name} is not one",
+            )
+            return self.unknown_numbers(scope, column, name)
+        kind = column.type.kind
+        if kind is Kind.DECIMAL:
+            return self.decimal_numbers(column.type, name)
+        return Numbers(kind is Kind.FLOAT, self.wide, lambda whole, *_: [Arm(True, whole, Kind.INTEGER)])
+
+    def unknown_numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
+        raise NotImplementedError
+
+    def decimal_numbers(self, type_: Type, name: str) -> Numbers:
+        scale = type_.scale or 0
+        last_digit = f"0.{'1':0>{scale}}" if scale else "1"
+        return Numbers(
+            False,
+            lambda value: self.unscaled(value, scale),
+            lambda whole, *_: [Arm(True, f"CAST({whole} AS DECIMAL(38, 0)) * {last_digit}", Kind.DECIMAL)],
+        )
+
+    def wide(self, sql: Number) -> str:
+        """Casts to a type that holds whole numbers of 38 digits."""
+        raise NotImplementedError
+
+    def unscaled(self, decimal: str, scale: int) -> str:
+        """The digits of a DECIMAL, as a wide whole number."""
+        raise NotImplementedError
+
+    def wide_div(self, left: str, right: str) -> str:
+        """Divides wide numbers whose quotient fits a BIGINT."""
+        return self.quotient(left, right)
+
+    def wide_quotient(self, left: str, right: str) -> str:
+        """Divides wide numbers without a remainder."""
+        return self.wide_div(left, right)
+
+    def interpolate(self, low: str, high: str, part: Number, span: Number) -> str:
+        """The point `part / span` of the way between two BIGINTs, rounded half away from zero."""
+        halves = self.div(f"(2 * ({low} * {span} + ({high} - {low}) * {part}))", span)
+        return f"({halves} - {self.div(halves, 2)})"
+
+    def interpolate_wide(self, low: str, high: str, part: str, span: str) -> str:
+        """The same between wide numbers. The slope is split so that no product exceeds the span squared."""
+        span, rise = self.wide(span), f"({high} - {low})"
+        rest = self.mod(f"({self.mod(rise, span)} + {span})", span)
+        whole = f"({low} + {self.wide_quotient(f'({rise} - {rest})', span)} * {part})"
+        is_negative = f"{whole} + {self.wide_div(f'({rest} * {part})', span)} < 0"
+        nudge = case((is_negative, 1), otherwise=0)
+        return f"({whole} + {self.wide_div(f'(2 * {rest} * {part} + {span} - {nudge})', f'(2 * {span})')})"
+
+    # Rows
+
+    def input(self, query: str, source: Source) -> str:
+        """The body of the input's CTE. Every read of it must give the same rows."""
+        return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
+
+    def rarely(self, condition: Truth) -> Truth:
+        """Tells the planner that few rows pass."""
+        return condition
+
+    @abstractmethod
+    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
+        """Adds a step with `columns` and each `bin` from `first_bin` to `last_bin`, in bounded memory."""
+
+    @abstractmethod
+    def tabulate(
+        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+    ) -> Callable[[Number], Number]:
+        """Computes `function` once from `low` to `high`, and returns a cheap way to look it up."""
+
+    def passed(self, scope: QueryScope, appended: list[Appended], columns: str = "*", source: str = "") -> str:
+        """The branch of the input rows."""
+        extra = [f"{sql} AS {column.sql}" for column, sql, _ in appended]
+        return select([columns, *extra], source or f"{scope.input} AS i", scope.checked)
+
+    def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
+        """Adds the step with the typed values of added rows, under the given names."""
+        columns = [f"{self.typed(scope, value, scope.like(value.column))} AS {name}" for name, value in values]
+        return scope.step("added", select(columns, rows))
+
+    def added_by_name(self, scope: QueryScope, rows: str, values: list[Value], appended: list[Appended]) -> str:
+        named = [(value.column.sql, value) for value in values]
+        return self.added(scope, rows, named + [(column.sql, value) for column, _, value in appended])
+
+    @abstractmethod
+    def assemble(
+        self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
+    ) -> str:
+        """The input rows and the added rows together, with the input's columns in the input's order."""
+
+    def assemble_in_order(
+        self, scope: QueryScope, columns: tuple[Column, ...], added: str, values: list[Value], appended: list[Appended]
+    ) -> str:
+        """`assemble`, given the input's columns."""
+        filled = {value.column.name for value in values}
+        blanks = [f"a.{c.sql}" if c.name in filled else self.null_like(scope, c) for c in columns]
+        extra = [f"a.{column.sql}" for column, _, _ in appended]
+        return union_all(
+            self.passed(scope, appended, ", ".join(f"i.{column.sql}" for column in columns)),
+            select(blanks + extra, f"{added} AS a"),
+            # Has no rows, and fails if the input has gained a column that the list lacks.
+            select(["i.*", *extra], f"{scope.input} AS i" + f", {added} AS a" * bool(extra), False),
+        )
+
+    def joined_to_blank(self, scope: QueryScope, added: str, values: list[Value]) -> str:
+        """The branch of the added rows, with NULL in the input's other columns."""
+        names = ", ".join(value.column.sql for value in values)
+        return select(["*"], f"(SELECT * FROM {scope.input} WHERE FALSE) AS e RIGHT JOIN {added} USING ({names})")
+
+    def null_like(self, scope: QueryScope, column: Column) -> str:
+        return "NULL"

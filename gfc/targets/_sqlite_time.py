@@ -1,0 +1,176 @@
+"""SQLite's times: ISO-8601 text or Unix seconds. Its own date functions stop at milliseconds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import cast
+
+from gfc.lower.scope import QueryScope
+from gfc.sql import NL, Moment, Number, Truth, all_of, any_of, bracketed, call, case, differs, named, plus, select, times
+from gfc.targets._clock import Clock, Counter, Reading
+from gfc.targets._values import Arm
+from gfc.targets._zones import END_YEAR, offsets
+
+_SECOND = 10**6
+_YEARS_1_TO_9999 = "BETWEEN -62135596800 AND 253402300799"
+
+
+class SQLiteCounter(Counter):
+    def stamp(self, time: str) -> str:
+        wrong = self.target.fail("BIN WIDTH has no unit, so the time column must hold integers, not", time)
+        return case((f"typeof({time}) = 'integer'", time), (f"{time} IS NOT NULL", wrong))
+
+
+class SQLiteClock(Clock):
+    """A stamp is the tick, or where there are nanoseconds, the text `tick.nanos`."""
+
+    is_date = False
+    finest = 1
+    _can_nest = True
+
+    @property
+    def zoned(self) -> Truth:
+        return self.grid.zone is not None
+
+    def _let(self, body: Callable[..., Number], **values: Number) -> str:
+        """Computes each value once."""
+        if not self._can_nest:
+            return f"({body(*(f'({value})' for value in values.values()))})"
+        names = {self.scope.prefix + name: value for name, value in values.items()}
+        return bracketed(select([str(body(*names))], bracketed(select(named(names)))))
+
+    def with_stamp(self, time: str, body: Callable[[str], str]) -> str:
+        # In a subquery, an aggregate or a window function would see other rows.
+        self._can_nest = "(" not in time[1:]
+        return case((f"{time} IS NOT NULL", self._let(body, stamp=self.stamp(time))))
+
+    @staticmethod
+    def _zone(text: str) -> str:
+        return f"ltrim(substr({text}, 17), ':.0123456789')"
+
+    @staticmethod
+    def _offset(zone: str) -> str:
+        """In seconds. NULL if it is malformed."""
+        code = f"replace(trim({zone}), ':', '')"
+        is_code = f"substr({code} || '00', 1, 5) GLOB '[+-][012][0-9][0-5][0-9]' AND length({code}) IN (3, 5)"
+        seconds = f"(substr({code}, 1, 1) || '60') * (substr({code}, 2, 2) * 60 + substr({code}, 4))"
+        return case((f"trim({zone}) IN ('', 'Z', 'z')", 0), (is_code, seconds))
+
+    def _parsed(self, time: str) -> str:
+        """The stamp, or NULL."""
+
+        def from_parts(clock: str, zone: str) -> str:
+            head = f"replace(upper(substr({clock}, 1, 19)), 'T', ' ')"
+            is_real = all_of(
+                f"length({clock}) IN (10, 16, 19) OR substr({clock}, 20) GLOB '.[0-9]*'".join("()"),
+                f"instr(datetime(unixepoch({head}), 'unixepoch'), {head}) = 1",
+                f"substr({clock}, 21) NOT GLOB '*[^0-9]*'",
+                f"rtrim(substr({clock}, 30), '0') = ''",
+            )
+            digits = f"substr({clock}, 21) || '000000000'"
+            tick = f"((unixepoch({head}) - {self._offset(zone)}) * {_SECOND} + substr({digits}, 1, 6))"
+            has_nanos = f"rtrim(substr({clock}, 27), '0') <> ''"
+            return case((f"NOT {is_real}", "NULL"), (has_nanos, f"{tick} || '.' || substr({digits}, 7, 3)"), otherwise=tick)
+
+        zone = self._zone(time)
+        # Every month has these days, so that unixepoch alone can check the most common spellings.
+        is_simple = f"{time} GLOB '????-??-??[ T]??:??:??' AND substr({time}, 9, 2) < '29'"
+        return case(
+            (is_simple, f"unixepoch({time}) * {_SECOND}"),
+            (f"typeof({time}) = 'integer'", case((f"{time} {_YEARS_1_TO_9999}", f"{time} * {_SECOND}"))),
+            (
+                f"typeof({time}) = 'text'",
+                self._let(from_parts, clock=f"substr({time}, 1, length({time}) - length({zone}))", zone=zone),
+            ),
+        )
+
+    def stamp(self, time: str) -> str:
+        wrong = self.target.fail("a time must be ISO-8601 text or whole Unix seconds, not", time)
+        return call("coalesce", [self._parsed(time), wrong])
+
+    def marks(self, time: str) -> dict[str, str]:
+        return {"t": self.stamp(time), "spelling": time}
+
+    def per_gap(self) -> dict[str, Number]:
+        return {"spelling": "coalesce(prev_spelling, spelling)"}
+
+    def order(self, stamp: str) -> list[str]:
+        return [self.target.bigint(stamp), stamp]
+
+    def moment(self, stamp: str) -> Moment:
+        nanos = case((f"typeof({stamp}) = 'text'", f"substr({stamp}, -3) + 0"), otherwise=0)
+        return Moment(self.target.bigint(stamp), nanos)
+
+    def value(self, moment: Moment, own_time: str | None) -> Arm:
+        sample, target = own_time or "spelling", self.target
+        has_fraction = not self.on_seconds and any_of(differs(target.mod(moment.tick, _SECOND), 0), differs(moment.nanos, 0))
+        seconds = target.div(moment.tick, _SECOND)
+
+        def spell(zone: str, tick: str) -> str:
+            local = f"({target.floor_div(tick, _SECOND)} + {self._offset(zone)})"
+            nanos = plus(times(target.floor_mod(tick, _SECOND), 1000), moment.nanos)
+            separator = f"substr(substr({sample}, 11) || ' ', 1, 1)"
+            full = f"strftime('%Y-%m-%d' || {separator} || '%H:%M:%S', {local}, 'unixepoch') || printf('.%09d', {nanos})"
+            own = f"length({sample}) - length({zone})"
+            needed = case(
+                (not self.on_seconds and f"{nanos} <> 0", f"20 + length(rtrim(printf('%09d', {nanos}), '0'))"),
+                (f"{local} % iif({own} = 10, 86400, 60) <> 0", 19),
+                otherwise=10,
+            )
+            return f"substr({full}, 1, max({own}, {needed})) || {zone}"
+
+        too_fine = target.fail("a bin starts within a second, and the time column holds whole Unix seconds:", sample)
+        is_plain = f"{sample} GLOB '????-??-?? ??:??:??'"
+        sql = case(
+            (all_of(is_plain, has_fraction is False or f"NOT {has_fraction}"), f"datetime({seconds}, 'unixepoch')"),
+            (f"typeof({sample}) = 'integer'", case((has_fraction, too_fine), otherwise=seconds)),
+            otherwise=self._let(spell, zone=self._zone(sample), tick=moment.tick),
+        )
+        return Arm(True, sql)
+
+    def read(self, name: str, sql: str) -> Reading:
+        stamp = str(self.scope.setting(f"{name}_stamp", self._parsed(sql)))
+        tick, nanos = self.moment(stamp)
+        return Reading(tick, nanos, f"(typeof({sql}) = 'integer' OR {self._zone(sql)} <> '')", tick)
+
+    @cached_property
+    def _periods(self) -> str:
+        """Adds the zone's table: SQLite has no zone database."""
+        scope = cast(QueryScope, self.scope)  # time_bucket takes no zone
+        rows = [f"({since}, {offset})" for since, offset in offsets(self.grid.zone or "UTC")]
+        lines = (", ".join(rows[first : first + 5]) for first in range(0, len(rows), 5))
+        changes = scope.step("zone_changes", f"VALUES{NL}" + f",{NL}".join(lines), for_settings=True)
+        columns = {"shift": f"column2 * {_SECOND}"}
+        for kind, since in (("instant", "column1"), ("wall", "(column1 + column2)")):
+            columns[f"{kind}_from"] = f"{since} * {_SECOND}"
+            columns[f"{kind}_to"] = f"lead({since} * {_SECOND}, 1, {2**62}) OVER (ORDER BY column1)"
+        return scope.step("zone", select(named(columns), changes), reuse=self.target.once, for_settings=True)
+
+    def _shift(self, kind: str, tick: Number) -> str:
+        def look_up(at: str) -> str:
+            return f"(SELECT shift FROM {self._periods} WHERE {kind}_to > {at} AND {kind}_from <= {at})"
+
+        return self._let(lambda at: f"{at} {'+' if kind == 'instant' else '-'} {look_up(at)}", at=tick)
+
+    def to_wall(self, tick: Number) -> Number:
+        return self._shift("instant", tick)
+
+    def to_instant(self, wall: Number) -> Number:
+        return self._shift("wall", wall)
+
+    def check_zone_covers(self, tick: Number) -> None:
+        if self.grid.zone:
+            limit = f"unixepoch('{END_YEAR}-01-01') * {_SECOND}"
+            self.scope.check(f"{tick} >= {limit}", f"on SQLite, TIME ZONE covers only times before the year {END_YEAR}")
+
+    def add_months(self, wall: Number, months: Number) -> Number:
+        def add(start: str, count: str) -> str:
+            seconds = self.target.floor_div(start, _SECOND)
+            # SQLite lets a day that the month lacks run on into the next month.
+            same_day = f"unixepoch({seconds}, 'unixepoch', 'start of day', {count} || ' months')"
+            last_day = f"unixepoch({seconds}, 'unixepoch', 'start of month', ({count} + 1) || ' months') - 86400"
+            day = f"min({same_day}, coalesce({last_day}, {same_day}))"
+            return f"coalesce({day} * {_SECOND} + {self.target.floor_mod(start, 86400 * _SECOND)}, sign({count}) * {2**60})"
+
+        return self._let(add, start=wall, count=months)

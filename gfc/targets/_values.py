@@ -1,0 +1,34 @@
+"""The values of added rows, before they take their columns' types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gfc.ir import Column, Kind
+from gfc.sql import Truth
+
+
+class Arm(NamedTuple):
+    """One way to compute a value. The first arm whose condition holds counts."""
+
+    when: Truth
+    sql: str
+    kind: Kind | None = None  # of `sql`; None if it has the column's type already
+
+
+class Value(NamedTuple):
+    column: Column
+    arms: list[Arm]
+    is_whole: bool = False  # it has passed no function, so it still has its column's length or scale
+    has_equality: bool = True  # False if the column might be json
+
+
+class Numbers(NamedTuple):
+    """How to compute with a LINEAR column. Exact arithmetic counts in units of its last digit."""
+
+    is_float: Truth
+    unscaled: Callable[[str], str]
+    # From that count, and the two distances that weigh it.
+    rescaled: Callable[[str, str, str], list[Arm]]
+    faults: tuple[tuple[Truth, str], ...] = ()  # tests of a gap's two values, and the errors to raise

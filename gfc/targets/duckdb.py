@@ -1,0 +1,178 @@
+"""DuckDB. `typeof` is folded while a query is bound, so SQL without a schema runs as fast as with one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gfc.ir import Column, Kind, Relation
+from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, select, times
+from gfc.targets._base import CHUNK, Appended, Target
+from gfc.targets._clock import HAS_OFFSET, Clock, Reading
+from gfc.targets._syntax import Syntax
+from gfc.targets._values import Arm, Numbers, Value
+
+if TYPE_CHECKING:
+    from gfc.lower.scope import QueryScope, Scope
+
+_TYPE_NAMES = {
+    Kind.DATE: "DATE",
+    Kind.TIMESTAMP: "TIMESTAMP(_S|_MS|_NS)?",
+    Kind.TIMESTAMP_TZ: "TIMESTAMP WITH TIME ZONE",
+    Kind.INTEGER: "U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?",
+    Kind.DECIMAL: "DECIMAL.*[)]",
+    Kind.FLOAT: "FLOAT|DOUBLE",
+}
+
+
+class DuckDBClock(Clock):
+    stamps_keep_type = True
+
+    @property
+    def _has_nanos(self) -> Truth:
+        return self.finest == 1 if self.type else f"typeof({self.like}) = 'TIMESTAMP_NS'"
+
+    def finest_of_unknown(self) -> Number:
+        return f"CASE typeof({self.like}) {_FINEST} ELSE 1000 END"
+
+    def is_present(self, time: str) -> str:
+        typed = time if self.type else f"CAST({time} AS TIMESTAMP)"
+        if not self.type:
+            typed = case((self.zoned, f"isinf(CAST({time} AS TIMESTAMPTZ))"), otherwise=f"isinf({typed})")
+        else:
+            typed = f"isinf({time})"
+        return case((typed, self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL")
+
+    def stamp(self, time: str) -> str:
+        return time
+
+    def moment(self, stamp: str) -> Moment:
+        # The casts let any type bind, so that a wrong one gets our message.
+        exact = f"epoch_ns({stamp if self.type else f'CAST({stamp} AS TIMESTAMP_NS)'})"
+        tick: Number = f"epoch_us({stamp})"
+        if not self.type:
+            tick = choose(self.zoned, *(f"epoch_us(CAST({stamp} AS {t}))" for t in ("TIMESTAMPTZ", "TIMESTAMP")))
+        return Moment(
+            choose(self._has_nanos, self.target.floor_div(exact, 1000), tick),
+            choose(self._has_nanos, self.target.floor_mod(exact, 1000), 0),
+        )
+
+    def value(self, moment: Moment, own_time: str | None) -> Arm:
+        def cast(sql: str) -> str:
+            return sql if self.type else f"cast_to_type({sql}, {self.like})"
+
+        tick = self.target.bigint(moment.tick) if isinstance(moment.tick, int) else moment.tick
+        sql = case(
+            (self.zoned, cast(f"make_timestamptz({tick})")),
+            (moment.nanos != 0 and self._has_nanos, cast(f"make_timestamp_ns({plus(times(tick, 1000), moment.nanos)})")),
+            otherwise=cast(f"make_timestamp({tick})"),
+        )
+        return Arm(True, sql, self.type and self.type.kind)
+
+    def read(self, name: str, sql: str) -> Reading:
+        text = f"CAST({sql} AS VARCHAR)"
+        nanos = f"CAST(rpad(regexp_extract({text}, '[.][0-9]{{6}}([0-9]+)', 1), 3, '0') AS INTEGER)"
+        # Casting would round the digits past the microsecond.
+        cut = f"regexp_replace({text}, '([.][0-9]{{6}})[0-9]+', '\\1')"
+        wall, instant = (f"epoch_us(TRY_CAST({cut} AS {name}))" for name in ("TIMESTAMP", "TIMESTAMPTZ"))
+        return Reading(wall, nanos, f"regexp_matches({text}, '{HAS_OFFSET}')", instant)
+
+    def _convert(self, time: str, to_type: str) -> str:
+        zone = self.grid.zone
+        return f"epoch_us({f'timezone({self.target.string(zone)}, {time})' if zone else f'CAST({time} AS {to_type})'})"
+
+    def to_wall(self, tick: Number) -> Number:
+        return self._convert(f"make_timestamptz({tick})", "TIMESTAMP")
+
+    def to_instant(self, wall: Number) -> Number:
+        return self._convert(f"make_timestamp({wall})", "TIMESTAMPTZ")
+
+    def add_months(self, wall: Number, months: Number) -> Number:
+        return f"epoch_us(make_timestamp({wall}) + to_months(CAST({months} AS INTEGER)))"
+
+
+_FINEST = "WHEN 'TIMESTAMP_S' THEN 1000000000 WHEN 'TIMESTAMP_MS' THEN 1000000 WHEN 'TIMESTAMP_NS' THEN 1"
+
+
+class DuckDB(Target):
+    name = "duckdb"
+    syntax = Syntax("duckdb", has_group_by_all=True, own_bucket_origin=10959)
+    time_clock = DuckDBClock
+    folds_types = has_arg_max = thins_rows = True
+    # skips_nulls_quickly stays off: IGNORE NULLS takes quadratic time over a long run of NULLs.
+
+    def fail(self, message: str, shown: str | None = None) -> str:
+        return f"error({self.string(f'gfc: {message}')})"
+
+    def whole_number(self, sql: str) -> str:
+        whole = f"TRY_CAST({sql} AS BIGINT)"
+        return case((f"{whole} = TRY_CAST({sql} AS DECIMAL(38, 9))", whole))
+
+    def quotient(self, left: Number, right: Number) -> str:
+        return f"({left} // {right})"
+
+    def is_kind(self, like: str, *kinds: Kind) -> Truth:
+        names = "|".join(_TYPE_NAMES[kind] for kind in kinds)
+        return f"typeof({like}) {'SIMILAR TO' if set(names) & set('|(.') else '='} '{names}'"
+
+    def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
+        return f"cast_to_type({arm.sql}, {like})"
+
+    def has_column(self, scope: QueryScope, column: Column) -> Truth:
+        return f"lower(alias(COLUMNS(*))) = lower({self.string(column.name)})"
+
+    def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
+        if column.type:
+            return f"TRY_CAST({sql} AS {column.type.sql})"
+        return f"try(cast_to_type({sql}, {scope.like(column)}))"
+
+    def unknown_numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
+        like = f"{name}_before"
+        is_decimal = self.is_kind(like, Kind.DECIMAL)
+        scale = f"TRY_CAST(regexp_extract(typeof({like}), '([0-9]+)[)]', 1) AS INTEGER)"
+
+        def rescaled(whole: str, *_: str) -> list[Arm]:
+            digits = f"lpad(CAST(abs({whole}) AS VARCHAR), 39, '0')"
+            text = f"if({whole} < 0, '-', '') || left({digits}, 39 - {scale}) || '.' || right({digits}, {scale})"
+            return [Arm(is_decimal, text, Kind.TEXT), Arm(True, whole, Kind.INTEGER)]
+
+        return Numbers(
+            self.is_kind(like, Kind.FLOAT),
+            lambda value: case((is_decimal, self._digits(value)), otherwise=self.wide(value)),
+            rescaled,
+        )
+
+    def _digits(self, decimal: str) -> str:
+        return self.wide(f"replace(CAST({decimal} AS VARCHAR), '.', '')")
+
+    def wide(self, sql: Number) -> str:
+        return f"CAST({sql} AS HUGEINT)"
+
+    def unscaled(self, decimal: str, scale: int) -> str:
+        return self._digits(decimal)
+
+    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
+        # range() builds a list, so a long gap is cut into chunks first.
+        chunk = f"unnest(range(first_bin, last_bin + 1, {CHUNK})) AS chunk"
+        chunks = scope.step("chunks", select([*columns, "last_bin", chunk], gaps))
+        number = f"unnest(range(chunk, least(chunk + {CHUNK}, last_bin + 1))) AS bin"
+        return scope.step("bins", select([*columns, number], chunks))
+
+    def tabulate(
+        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+    ) -> Callable[[Number], Number]:
+        table = scope.setting("starts", f"list_transform(range({low}, {high} + 1), lambda k: {function('k')})")
+        return lambda number: f"{table}[{minus(plus(number, 1), low)}]"
+
+    def assemble(
+        self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
+    ) -> str:
+        added = self.added_by_name(scope, rows, values, appended)
+        passed = self.passed(scope, appended)
+        if appended and relation.columns is None:
+            # Lets a name that is taken bind, so that it gets our message.
+            passed = select(["*"], bracketed(passed))
+        return f"{passed}{NL}UNION ALL BY NAME{NL}SELECT * FROM {added}"
+
+
+TARGET = DuckDB()

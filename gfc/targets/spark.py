@@ -1,0 +1,208 @@
+"""Spark 4. `typeof` is folded, and a VARIANT can be read as a type that is named by such an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gfc.ir import DAY_NANOS, Column, Grid, Kind, Relation, Source, Type
+from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, select, union_all
+from gfc.targets._base import CHUNK, Appended, Target
+from gfc.targets._clock import HAS_OFFSET, Clock, Reading
+from gfc.targets._syntax import Syntax
+from gfc.targets._values import Arm, Numbers, Value
+
+if TYPE_CHECKING:
+    from gfc.lower.scope import QueryScope, Scope
+
+_DAY = DAY_NANOS // 1000
+_EPOCH = "TIMESTAMP_NTZ '1970-01-01'"
+_TYPE_NAMES = {
+    Kind.DATE: "date",
+    Kind.TIMESTAMP: "timestamp_ntz.*",
+    Kind.TIMESTAMP_TZ: "timestamp(_ltz.*)?",
+    Kind.INTEGER: "(tiny|small|big)?int",
+    Kind.DECIMAL: "decimal.*",
+    Kind.FLOAT: "float|double",
+}
+
+
+def _wall_time(tick: Number) -> str:
+    return f"timestampadd(MICROSECOND, {tick}, {_EPOCH})"
+
+
+def _wall_tick(time: str) -> str:
+    return f"timestampdiff(MICROSECOND, {_EPOCH}, {time})"
+
+
+class SparkClock(Clock):
+    def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid) -> None:
+        super().__init__(scope, like, type_, grid)
+        self._has_nanos: Truth = (type_.scale or 0) > 6 if type_ else f"typeof({like}) LIKE '%)'"
+        self.stamps_keep_type = self._has_nanos is not False
+
+    def finest_of_unknown(self) -> Number:
+        return f"CASE right(typeof({self.like}), 2) WHEN '9)' THEN 1 WHEN '8)' THEN 10 WHEN '7)' THEN 100 ELSE 1000 END"
+
+    def _tick(self, time: str) -> str:
+        def cast(function: str) -> str:
+            # Unlike CAST, these take any scalar, so that a wrong type gets our message.
+            return f"{function}({time})" if self.stamps_keep_type else time
+
+        return case(
+            (self.zoned, f"unix_micros({cast('timestamp')})"),
+            (self.is_date, f"(unix_date({cast('to_date')}) * {_DAY})"),
+            otherwise=_wall_tick(cast("to_timestamp_ntz")),
+        )
+
+    def stamp(self, time: str) -> str:
+        return time if self.stamps_keep_type else self._tick(time)
+
+    def moment(self, stamp: str) -> Moment:
+        if not self.stamps_keep_type:
+            return Moment(stamp)
+        nanos = f"CAST(rpad(substr(CAST({stamp} AS STRING), 27), 3, '0') AS INT)"
+        return Moment(self._tick(stamp), choose(self._has_nanos, nanos, 0))
+
+    def value(self, moment: Moment, own_time: str | None) -> Arm:
+        def cast(sql: str) -> str:
+            return self.target.typed(self.scope, Value(Column("", "", self.type), [Arm(True, sql, Kind.OTHER)]), self.like)
+
+        wall = _wall_time(moment.tick)
+        text = f"concat(date_format({wall}, 'yyyy-MM-dd HH:mm:ss.SSSSSS'), lpad({moment.nanos}, 3, '0'), 'Z')"
+        sql = case(
+            (moment.nanos != 0 and self._has_nanos, cast(text)),
+            (self.zoned, cast(f"timestamp_micros({moment.tick})")),
+            otherwise=cast(wall),
+        )
+        return Arm(True, sql)
+
+    def read(self, name: str, sql: str) -> Reading:
+        text = f"CAST({sql} AS STRING)"
+        nanos = f"CAST(rpad(regexp_extract({text}, '[.][0-9]{{6}}([0-9]+)'), 3, '0') AS INT)"
+        is_instant = f"({self.target.is_kind(sql, Kind.TIMESTAMP_TZ)} OR {text} RLIKE '{HAS_OFFSET}')"
+        wall = _wall_tick(f"try_cast({text} AS TIMESTAMP_NTZ)")
+        return Reading(wall, nanos, is_instant, f"unix_micros(try_cast({sql} AS TIMESTAMP_LTZ))")
+
+    def _shift(self, function: str, tick: Number) -> str:
+        zone = self.target.string(self.grid.zone) if self.grid.zone else "current_timezone()"
+        return f"unix_micros({function}(timestamp_micros({tick}), {zone}))"
+
+    def to_wall(self, tick: Number) -> Number:
+        return self._shift("from_utc_timestamp", tick)
+
+    def to_instant(self, wall: Number) -> Number:
+        # Spark takes the earlier of two instants. The next day's offset gives the later one.
+        later = minus(self._shift("to_utc_timestamp", plus(wall, _DAY)), _DAY)
+        return choose(f"{self.to_wall(later)} = {wall}", later, self._shift("to_utc_timestamp", wall))
+
+    def add_months(self, wall: Number, months: Number) -> Number:
+        return _wall_tick(f"timestampadd(MONTH, {months}, {_wall_time(wall)})")
+
+
+class Spark(Target):
+    name = "spark"
+    syntax = Syntax("spark", name_quote="`", has_group_by_all=True)
+    time_clock = SparkClock
+    once = inline = ""
+    folds_types = skips_nulls_quickly = True
+
+    def string(self, text: str) -> str:
+        # Spark would replace ${name} with a setting.
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
+
+    def fail(self, message: str, shown: str | None = None) -> str:
+        return f"raise_error({self.string(f'gfc: {message}')})"
+
+    def whole_number(self, sql: str) -> str:
+        whole = f"try_cast({sql} AS BIGINT)"
+        return case((f"{whole} = try_cast({sql} AS DECIMAL(38, 9))", whole))
+
+    def quotient(self, left: Number, right: Number) -> str:
+        return f"({left} div {right})"
+
+    def is_kind(self, like: str, *kinds: Kind) -> Truth:
+        return f"typeof({like}) RLIKE '^({'|'.join(_TYPE_NAMES[kind] for kind in kinds)})$'"
+
+    def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
+        return f"variant_get(CAST({arm.sql} AS VARIANT), '$', typeof({like}))"
+
+    def has_column(self, scope: QueryScope, column: Column) -> Truth:
+        # A column of the input takes precedence over an alias in the same list.
+        blank = f"(SELECT 1) LEFT JOIN {scope.input} ON FALSE"
+        taken = select([f"TRUE AS {column.sql}", f"{column.sql} IS NULL AS {scope.prefix}taken"], blank)
+        return bracketed(select([f"{scope.prefix}taken"], bracketed(taken)))
+
+    def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
+        if column.type:
+            return f"try_cast({sql} AS {column.type.sql})"
+        return f"try_variant_get(CAST({sql} AS VARIANT), '$', typeof({scope.like(column)}))"
+
+    def unknown_numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
+        like = f"{name}_before"
+        is_decimal = self.is_kind(like, Kind.DECIMAL)
+        scale = f"regexp_extract(typeof({like}), '([0-9]+)[)]')"
+        return Numbers(
+            self.is_kind(like, Kind.FLOAT),
+            lambda value: case((is_decimal, self._digits(value)), otherwise=self.wide(value)),
+            lambda whole, *_: [
+                Arm(is_decimal, f"concat({whole}, 'E-', {scale})", Kind.TEXT),
+                Arm(True, self.bigint(whole), Kind.INTEGER),
+            ],
+        )
+
+    def _digits(self, decimal: str) -> str:
+        # With ANSI mode off, CAST would write an exponent.
+        return self.wide(f"replace(try_cast({decimal} AS STRING), '.', '')")
+
+    def wide(self, sql: Number) -> str:
+        return f"CAST({sql} AS DECIMAL(38, 0))"
+
+    def unscaled(self, decimal: str, scale: int) -> str:
+        return self._digits(decimal)
+
+    def decimal_numbers(self, type_: Type, name: str) -> Numbers:
+        # A product of decimals would lose digits past the sixth.
+        return Numbers(False, self._digits, lambda whole, *_: [Arm(True, f"concat({whole}, 'E-{type_.scale or 0}')", Kind.TEXT)])
+
+    def wide_quotient(self, left: str, right: str) -> str:
+        # div gives a BIGINT, so a long quotient is found in two halves.
+        half, step = 10**18, f"({right} * {10**18})"
+        upper = case((f"abs({left}) < {step} * 9e18", self.quotient(left, step)), otherwise=self.fail("LINEAR needs more than 36 digits"))
+        return f"({self.wide(upper)} * {half} + {self.quotient(self.remainder(left, step), right)})"
+
+    def input(self, query: str, source: Source) -> str:
+        if source is Source.QUERY:
+            # Spark copies a CTE to each reader unless it is nondeterministic.
+            query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0")
+        return bracketed(query)
+
+    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
+        # sequence() builds an array, so a long gap is cut into chunks first.
+        chunk = f"explode(sequence(first_bin, last_bin, {CHUNK})) AS chunk"
+        chunks = scope.step("chunks", select([*columns, "last_bin", chunk], gaps, "first_bin <= last_bin"))
+        number = f"explode(sequence(chunk, least(chunk + {CHUNK - 1}, last_bin))) AS bin"
+        return scope.step("bins", select([*columns, number], chunks))
+
+    def tabulate(
+        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+    ) -> Callable[[Number], Number]:
+        table = scope.setting("starts", f"transform(sequence({low}, {high}), k -> {function('k')})")
+        return lambda number: f"get({table}, CAST({minus(number, low)} AS INT))"
+
+    def assemble(
+        self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
+    ) -> str:
+        names = [f"{scope.prefix}{number}" for number in range(1, len(values) + len(appended) + 1)]
+        added = self.added(scope, rows, list(zip(names, values + [value for _, _, value in appended], strict=True)))
+        changes = [f"{value.column.sql} = {name}" for value, name in zip(values, names, strict=False)]
+        # There is no union by name: the added rows borrow the columns of an emptied input.
+        steps = [
+            f"FROM (SELECT * FROM {scope.input} WHERE FALSE) RIGHT JOIN {added} ON TRUE",
+            f"|> SET {', '.join(changes)}",
+            f"|> DROP {', '.join(names[: len(values)])}",
+        ]
+        return union_all(self.passed(scope, appended), bracketed(NL.join(steps)))
+
+
+TARGET = Spark()

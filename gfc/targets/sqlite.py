@@ -1,0 +1,198 @@
+"""SQLite 3.39 and later. Values carry their own types, so nothing is cast but a CONSTANT."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from gfc.ir import Column, Expression, Kind, Relation, Source
+from gfc.sql import NL, Number, Truth, all_of, any_of, bracketed, case, choose, select, union_all
+from gfc.targets._base import CHUNK, Appended, Target
+from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
+from gfc.targets._syntax import Syntax
+from gfc.targets._values import Arm, Numbers, Value
+
+if TYPE_CHECKING:
+    from gfc.lower.scope import QueryScope, Scope
+
+# How SQLite reads a declared type: the first that matches counts.
+_AFFINITIES = {
+    Kind.INTEGER: ["INT"],
+    Kind.TEXT: ["CHAR", "CLOB", "TEXT"],
+    Kind.FLOAT: ["REAL", "FLOA", "DOUB"],
+    Kind.DECIMAL: ["NUM", "DEC"],
+}
+
+
+def _counting(last: str) -> str:
+    """A JSON array whose keys run from 0 to `last`."""
+    return f"'[' || replace(hex(zeroblob({last})), '00', '0,') || '0]'"
+
+
+class _Declared:
+    """A column's declared type: from the schema, or else looked up when the query runs."""
+
+    def __init__(self, scope: QueryScope, column: Column, name: str) -> None:
+        self.scope, self.name, self.type = scope, name, column.type
+        self.stored = None if column.type else column.stored
+
+    def _text(self) -> Number:
+        assert self.stored
+        string = self.scope.target.string
+        table = ", ".join(string(part) for part in (self.stored.table, self.stored.database) if part)
+        found = f"name = {string(self.stored.column)} COLLATE NOCASE"
+        lookup = select(["upper(type)"], f"pragma_table_xinfo({table})", found)
+        return self.scope.setting(f"{self.name}_declared", bracketed(lookup))
+
+    def is_kind(self, kind: Kind) -> Truth:
+        if not self.stored:
+            return self.type is not None and self.type.kind is kind
+        text = self._text()
+        arms = ((any_of(*(f"instr({text}, '{word}')" for word in words)), f"'{each.name}'") for each, words in _AFFINITIES.items())
+        affinity = self.scope.setting(f"{self.name}_kind", case(*arms, otherwise="''"))
+        return f"{affinity} = '{kind.name}'"
+
+    @property
+    def scale(self) -> Number:
+        """Of a DECIMAL; -1 if it declares none."""
+        if not self.stored:
+            return -1 if self.type is None or self.type.scale is None else self.type.scale
+        text = self._text()
+        after_comma = f"CAST(substr({text}, instr({text}, ',') + 1) AS INTEGER)"
+        return self.scope.setting(f"{self.name}_scale", choose(f"instr({text}, '(')", after_comma, -1))
+
+
+class SQLite(Target):
+    name = "sqlite"
+    syntax = Syntax("sqlite", has_lateral=False, has_time_types=False)
+    time_clock = SQLiteClock
+    counter = SQLiteCounter
+    has_indexes = True
+    double_type = "REAL"
+
+    def fail(self, message: str, shown: str | None = None) -> str:
+        # The error for a bad JSON path quotes the path.
+        text = self.string(f"gfc: {message} ") + f" || quote({shown})" if shown else self.string(f"gfc: {message}")
+        return f"json_extract('{{}}', {text})"
+
+    def bigint(self, sql: Number) -> str:
+        return f"CAST({sql} AS INTEGER)"
+
+    def whole_number(self, sql: str) -> str:
+        return case((f"{self.bigint(sql)} = {sql}", self.bigint(sql)))
+
+    def checked(self, sql: Number) -> Number:
+        if isinstance(sql, int) or sql.isidentifier():
+            return sql
+        return choose(f"typeof({sql}) = 'real'", self.fail("two times are too far apart to count in 64 bits"), sql)
+
+    def least(self, maybe_null: Number, other: Number) -> Number:
+        return f"coalesce(min({maybe_null}, {other}), {other})"
+
+    def greatest(self, maybe_null: Number, other: Number) -> Number:
+        return f"coalesce(max({maybe_null}, {other}), {other})"
+
+    def typed(self, scope: Scope, value: Value, like: str) -> str:
+        return case(*((arm.when, arm.sql) for arm in value.arms))
+
+    def constant(self, scope: QueryScope, column: Column, constant: Expression, name: str) -> str:
+        declared, sql = _Declared(scope, column, name), constant.sql
+        if column.type and column.type.kind is Kind.INTEGER and sql.isdigit():
+            return sql
+        given = sql if constant.is_literal else str(scope.setting(f"{name}_given", f"({sql})"))
+        number = case((f"CAST({given} AS NUMERIC) = {given}", f"CAST({given} AS NUMERIC)"))
+        scale = declared.scale
+        rounded = choose(all_of(f"{scale} >= 0", f"typeof({number}) = 'real'"), f"round({number}, {scale})", number)
+        value = case(
+            (declared.is_kind(Kind.INTEGER), self.whole_number(given)),
+            (declared.is_kind(Kind.TEXT), f"CAST({given} AS TEXT)"),
+            (declared.is_kind(Kind.FLOAT), self.double(number)),
+            (declared.is_kind(Kind.DECIMAL), rounded),
+            otherwise=given,
+        )
+        if value == given:
+            return given
+        value = str(scope.setting(name, value))
+        scope.check(f"{given} IS NOT NULL AND {value} IS NULL", f"the CONSTANT does not fit the column {column.name}")
+        return value
+
+    def numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
+        declared, ends = _Declared(scope, column, name), (f"{name}_before", f"{name}_after")
+        message = f"LINEAR needs a numeric column, and {column.name}"
+        scope.check(declared.is_kind(Kind.TEXT), f"{message} is not one")
+        is_decimal = declared.is_kind(Kind.DECIMAL)
+        unit: Number = 1
+        by_values: Truth = any_of(*(f"typeof({end}) = 'real'" for end in ends))
+        if is_decimal is not False:
+            scale = declared.scale
+            power = 10 ** min(max(scale, 0), 18) if isinstance(scale, int) else f"CAST(round('1e' || min(max({scale}, 0), 18)) AS INTEGER)"
+            unit = scope.setting(f"{name}_unit", choose(is_decimal, power, 1))
+            # Past 64 bits a DECIMAL is stored as a float, and has lost its last digits already.
+            too_long = f"max(abs({ends[0]} * 1.0), abs({ends[1]} * 1.0)) * {unit} > 9e18 AND ({unit} > 1 OR {by_values})"
+            inexact = any_of(not 0 <= scale <= 18 if isinstance(scale, int) else f"{scale} NOT BETWEEN 0 AND 18", f"({too_long})")
+            by_values = inexact if is_decimal is True else case((is_decimal, str(inexact)), otherwise=str(by_values))
+
+        def unscaled(value: str) -> str:
+            if is_decimal is False:
+                return value
+            return case((f"typeof({value}) = 'real'", self.bigint(f"round({value} * {unit})")), otherwise=f"{value} * {unit}")
+
+        def rescaled(whole: str, *_: str) -> list[Arm]:
+            return [Arm(unit == 1 or f"{whole} % {unit} = 0", str(self.div(whole, unit))), Arm(True, f"{whole} * 1.0 / {unit}")]
+
+        # Text sorts after every number.
+        faults = tuple((f"{end} >= ''", self.fail(f"{message} holds", end)) for end in ends)
+        return Numbers(any_of(declared.is_kind(Kind.FLOAT), by_values), unscaled, rescaled, faults)
+
+    def interpolate_wide(self, low: str, high: str, part: str, span: str) -> str:
+        """There is no wide type, so the product that does not fit is built bit by bit."""
+        step = f"(2 * rest + (part >> bit & 1) * rise)"
+        start = select(
+            ["62", "0", "0", f"{high} % span - {low} % span", "part", "span", f"{low} / span * -part + {low} + {high} / span * part"],
+            bracketed(f"SELECT {part} AS part, {self.checked(f'({span} * 4)')} / 4 AS span"),
+        )
+        carried = f"2 * whole + {self.floor_div(step, 'span')}"
+        again = select(["bit - 1", carried, f"({step} % span + span) % span", "rise", "part", "span", "base"], "product", "bit >= 0")
+        result = select(["base + whole + (2 * rest > span OR 2 * rest = span AND base + whole >= 0)"], "product", "bit < 0")
+        names = "bit, whole, rest, rise, part, span, base"
+        long_hand = bracketed(f"WITH RECURSIVE product ({names}) AS {bracketed(union_all(start, again))}{NL}{result}")
+        seconds = f"({part} / 1000000)", f"({span} / 1000000)"
+        fits_in_seconds = all_of(
+            f"{part} % 1000000 = 0",
+            f"{span} % 1000000 = 0",
+            f"(abs({low} * 1.0) + abs({high} * 1.0) + 1) * {span} < 2e24",
+            f"typeof({span}) = 'integer'",
+        )
+        return case((fits_in_seconds, self.interpolate(low, high, *seconds)), (f"{low} + {high} IS NOT NULL", long_hand))
+
+    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
+        # Unlike a recursive CTE, json_each lets an outer filter reach the input's index.
+        count = "(last_bin - first_bin)"
+        chunks = case((f"{count} >= {CHUNK}", _counting(f"{count} / {CHUNK}")))
+        skipped = f"coalesce(c.key, 0) * {CHUNK}"
+        source = NL.join(
+            [
+                gaps,
+                f"LEFT JOIN json_each({chunks}) AS c",
+                f"CROSS JOIN json_each({_counting(f'min({count} - {skipped}, {CHUNK - 1})')}) AS b",
+            ]
+        )
+        return scope.step("bins", select([*columns, f"first_bin + {skipped} + b.key AS bin"], source, f"{count} >= 0"))
+
+    def tabulate(
+        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+    ) -> Callable[[Number], Number]:
+        numbers = bracketed(select([f"{low} + key AS k"], f"json_each({_counting(f'{high} - {low}')})"))
+        table = cast("QueryScope", scope).step("starts", select(["k", f"{function('k')} AS start"], numbers), reuse=self.once)
+        return lambda number: f"(SELECT start FROM {table} WHERE k = {number})"
+
+    def assemble(
+        self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
+    ) -> str:
+        added = self.added_by_name(scope, rows, values, appended)
+        if relation.columns is not None:
+            return self.assemble_in_order(scope, relation.columns, added, values, appended)
+        return union_all(self.passed(scope, appended), self.joined_to_blank(scope, added, values))
+
+
+TARGET = SQLite()
