@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from gfc.errors import CompileError, Error
 
@@ -25,14 +26,27 @@ examples:
 Exit status: 0 on success, 1 when a check finds a difference, 2 on an error."""
 
 
+class _Parser(argparse.ArgumentParser):
+    words: Sequence[str] = ()
+
+    def error(self, message: str) -> NoReturn:
+        """argparse repeats what it was given, and that may be a URL with a password."""
+        from gfc.engines.address import hide_passwords
+
+        for word in self.words:
+            message = hide_passwords(message, word)
+        super().error(message)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="gfc",
         description="Compiles `relation GAP FILL (...)` to plain SQL.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.words = words
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -42,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             description=summary[0].upper() + summary[1:] + ".",
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
+        command.words = words
         if words[:1] == [name]:
             import_module(f"gfc.cli.{name}").configure(command)
     args = parser.parse_args(words)

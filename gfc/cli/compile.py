@@ -1,0 +1,67 @@
+"""`gfc compile`: a query in, plain SQL out."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+import gfc
+from gfc import files, targets
+from gfc.errors import Error
+
+_EXAMPLES = """\
+examples:
+  gfc compile query.sql --target postgres
+  gfc compile query.sql --target spark --schema tables.sql -o filled.sql
+  gfc compile - --db sensors.sqlite < query.sql"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("file", metavar="FILE", help="the SQL to compile, or - for standard input")
+    parser.add_argument(
+        "-t", "--target", type=str.lower, choices=targets.NAMES, help="the engine that will run it"
+    )
+    known = parser.add_mutually_exclusive_group()
+    known.add_argument(
+        "--schema", metavar="FILE.sql", help="DDL of the tables, for earlier errors and tighter SQL"
+    )
+    known.add_argument(
+        "--db", help="read the schema, and the target, from a SQLite or DuckDB file or a Postgres URL"
+    )
+    parser.add_argument(
+        "--from",
+        dest="from_dialect",
+        choices=["spark"],
+        help="translate the SQL around the clause from Spark's",
+    )
+    parser.add_argument("-o", "--output", metavar="OUT", help="write to this file, not to standard output")
+
+
+def main(args: argparse.Namespace) -> int:
+    if not (args.target or args.db):
+        raise Error("no target was given", f"Add --target with one of {', '.join(targets.NAMES)}.")
+    if args.file == args.schema == "-":
+        raise Error("the query and the schema cannot both be standard input", "Put one of them in a file.")
+    output = None if args.output == "-" else args.output
+    if output:
+        files.refuse_overwrite(output, [args.file, args.schema, args.db])
+    sql = files.read_text(args.file)
+    if args.db:
+        from gfc import engines
+
+        engine = engines.engine_of(args.db)
+        if args.target not in (None, engine):
+            hint = f"Its types are not those of {args.target}. Leave out --target, or use --schema."
+            raise Error(f"--db is a {engine} database, but the target is {args.target}", hint)
+        with engines.connect(engine, args.db) as connection:
+            compiled = gfc.compile(sql, engine, connection.schema(), from_dialect=args.from_dialect)
+    else:
+        schema = files.read_text(args.schema) if args.schema else None
+        compiled = gfc.compile(sql, args.target, schema, from_dialect=args.from_dialect)
+    if output:
+        with files.replacing(output) as temporary:
+            temporary.write_bytes(compiled.encode())
+    else:
+        sys.stdout.buffer.write(compiled.encode())
+    return 0

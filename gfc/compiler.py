@@ -1,0 +1,123 @@
+"""Runs the stages over a script: tokens, scan, parse, follow, resolve, lower, splice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gfc import ir, targets
+from gfc.errors import CompileError
+from gfc.front import tokens
+from gfc.front.rewrite import Rewriter
+from gfc.front.scan import Found, scan
+from gfc.front.schema import Catalog, Schema
+from gfc.front.source import Edit, Source, check_size, splice
+
+__all__ = [
+    "Edit",
+    "Resolved",
+    "Schema",
+    "Site",
+    "check_input",
+    "clauses",
+    "edits",
+    "sites",
+    "splice",
+    "statements",
+]
+
+_MAY_HAVE_CLAUSE = re.compile(r"gap\s*(?:fill|--|/\*|\{[#%])", re.IGNORECASE)
+_LONE_NEWLINE = re.compile(r"(?<!\r)\n")
+
+
+class Site(NamedTuple):
+    """The start and end offsets of a relation, and of its `GAP FILL (...)`."""
+
+    relation: tuple[int, int]
+    clause: tuple[int, int]
+
+
+class Resolved(NamedTuple):
+    site: Site
+    clause: ir.GapFill
+    bounds: tuple[int, int] | None  # the offsets of `a TO b` in its FROM option
+
+
+def edits(
+    text: str,
+    target: str,
+    schema: Schema | None = None,
+    *,
+    template: bool | None = None,
+    spark_buckets: bool = False,
+) -> list[Edit]:
+    """Returns the replacements that compile `text`, sorted and disjoint.
+
+    `template` says whether the text is Jinja; None works that out. With `spark_buckets`, every
+    `time_bucket` is Spark's, even in a statement without a clause.
+    """
+    source = _source(text, target)
+    for _ in _rewrite(source, target, schema, template, spark_buckets):
+        pass
+    if "\r\n" in text and not _LONE_NEWLINE.search(text):
+        return [edit._replace(text=_LONE_NEWLINE.sub("\r\n", edit.text)) for edit in source.edits]
+    return source.edits
+
+
+def clauses(
+    text: str, target: str, schema: Schema | None = None, *, template: bool | None = None
+) -> list[Resolved]:
+    """Returns each clause as the lowering gets it, in source order."""
+    found = []
+    for rewriter in _rewrite(_source(text, target), target, schema, template):
+        for site, clause in rewriter.resolved.items():
+            bounds = rewriter.clauses[site].bounds
+            found.append(Resolved(_site(site), clause, bounds and (bounds[0][0].start, bounds[1][-1].end)))
+    return sorted(found, key=lambda resolved: resolved.site.clause)
+
+
+def sites(text: str, target: str, *, template: bool | None = None) -> list[Site]:
+    """Finds the clauses, in source order, without compiling them."""
+    source = _source(text, target)
+    if not _MAY_HAVE_CLAUSE.search(text):
+        return []
+    found = [site for statement in tokens.read(source, template) for site in scan(source, statement)]
+    return sorted(map(_site, found), key=lambda site: site.clause)
+
+
+def statements(text: str, target: str) -> list[str]:
+    """Splits a script at its semicolons. Empty statements, and comments between statements, are left out."""
+    return tokens.split_script(_source(text, target))
+
+
+def check_input(text: str, target: str) -> None:
+    """Refuses an unknown target, and a text past the size limit."""
+    if target not in targets.NAMES:
+        raise CompileError(f"unknown target {target!r}", hint=f"The targets are {', '.join(targets.NAMES)}.")
+    check_size(text)
+
+
+def _source(text: str, target: str) -> Source:
+    check_input(text, target)
+    return Source(text, targets.load(target).syntax)
+
+
+def _site(found: Found) -> Site:
+    relation, clause = found.relation.tokens, found.clause
+    return Site((relation[0].start, relation[-1].end), (clause[0].start, clause[-1].end))
+
+
+def _rewrite(
+    source: Source, target: str, schema: Schema | None, template: bool | None, spark_buckets: bool = False
+) -> Iterator[Rewriter]:
+    catalog = Catalog(schema, source.syntax)
+    if not (spark_buckets or _MAY_HAVE_CLAUSE.search(source.text)):
+        return
+    for statement in tokens.read(source, template):
+        found = scan(source, statement, spark_buckets)
+        if found or spark_buckets:
+            rewriter = Rewriter(source, targets.load(target), catalog, statement.tokens, found)
+            rewriter.rewrite(spark_buckets)
+            yield rewriter
+        catalog.apply(source, statement.tokens)

@@ -1,0 +1,159 @@
+"""Checks widths, origins and bounds against the time column, for GAP FILL and `time_bucket` alike."""
+
+from __future__ import annotations
+
+from gfc.front import intervals, times, values
+from gfc.front.source import Is, Source, Tokens, keys, unbracket
+from gfc.ir import DAY_NANOS, Expression, Kind, Length, Point, TimeLiteral, Type, Unit
+
+_TIME_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
+_MAX_STEPS = 2**63 - 1
+_MAX_YEARS = 10_000
+_STEP_NAMES = {0: "second", 3: "millisecond", 6: "microsecond", 9: "nanosecond"}
+
+
+def length(source: Source, tokens: Tokens, what: str, amount: intervals.Amount | None = None) -> Length:
+    amount = amount or intervals.evaluate(source, tokens)
+    if amount.is_number:
+        unit, count, limit, smallest = Unit.STEPS, amount.number, _MAX_STEPS, "number"
+    elif not amount.months:
+        unit, count, limit = Unit.NANOS, amount.elapsed, _MAX_YEARS * 366 * DAY_NANOS
+        smallest = "number of nanoseconds"
+    elif not amount.days and not amount.nanos:
+        unit, count, limit, smallest = Unit.MONTHS, amount.months, _MAX_YEARS * 12, "number of months"
+    else:
+        hint = "Months differ in length. Write only months, quarters and years, or none of them."
+        raise source.error(tokens[0], f"{what} mixes months with days or smaller units", hint)
+    if count <= 0:
+        raise source.error(tokens[0], f"{what} must be positive", "Write a length greater than zero.")
+    if count > limit:
+        most = f"{_MAX_STEPS}" if unit is Unit.STEPS else f"{_MAX_YEARS:,} years"
+        raise source.error(tokens[0], f"{what} is too large", f"Write at most {most}.")
+    if count % 1:
+        hint = (
+            "For a time axis, write an interval." if amount.is_number else "Round it, or use a smaller unit."
+        )
+        raise source.error(tokens[0], f"{what} must be a whole {smallest}", hint)
+    if unit is Unit.NANOS and count % 1000 and not source.syntax.has_nanoseconds:
+        message = f"{what} is finer than a microsecond, which this target cannot store"
+        raise source.error(
+            tokens[0], message, "Write whole microseconds, or fill an integer column of nanoseconds."
+        )
+    return Length(unit, int(count), amount.factor)
+
+
+class Axis:
+    """The time column of one clause or call. `name` is how messages refer to it."""
+
+    def __init__(self, source: Source, name: str, type_: Type | None, bin_width: Length) -> None:
+        self.source = source
+        self.name = name
+        self.type = type_
+        self.kind = type_.kind if type_ else None
+        self.bin_width = bin_width
+        self.is_integer = bin_width.unit is Unit.STEPS
+
+    def check(self, column: Tokens, width: Tokens) -> None:
+        source, bin_width = self.source, self.bin_width
+        if self.type and source.syntax.has_time_types:
+            described = f"{self.name} is {self.type.sql}"
+            if self.kind is Kind.INTEGER and not self.is_integer:
+                hint = "Write a whole number, as in BIN WIDTH 60, or make it a timestamp in a subquery."
+                raise source.error(width[0], f"{described}, so its width cannot be an interval", hint)
+            if self.kind in _TIME_KINDS and self.is_integer:
+                hint = f"Write an interval, such as INTERVAL {bin_width.amount} MINUTES."
+                raise source.error(width[0], f"{described}, so its width needs a unit", hint)
+            if self.kind not in (*_TIME_KINDS, Kind.INTEGER):
+                hint = "Cast it to a timestamp, a date or an integer in a subquery."
+                raise source.error(column[-1], f"{described}, so it cannot be the time column", hint)
+        if bin_width.unit is Unit.NANOS and not bin_width.factor:
+            self._check_step(width, bin_width.amount, "the width")
+
+    def max_gap(self, tokens: Tokens) -> Length:
+        gap = length(self.source, tokens, "MAX GAP")
+        if (gap.unit is Unit.STEPS) != self.is_integer:
+            wanted = "a whole number" if self.is_integer else "an interval"
+            example = "MAX GAP 10" if self.is_integer else "MAX GAP INTERVAL 1 HOUR"
+            raise self.source.error(
+                tokens[0], f"MAX GAP must be {wanted}, like the width", f"Write it like {example}."
+            )
+        return gap
+
+    def zone(self, tokens: Tokens) -> str:
+        source, token = self.source, tokens[0]
+        if len(tokens) > 1 or token.kind is not Is.STRING or token.templated:
+            hint = "Write it like TIME ZONE 'Europe/Berlin'. gfc needs the name when it compiles."
+            raise source.error(
+                token, "TIME ZONE takes one name in single quotes, not an expression or a template", hint
+            )
+        name = times.zone_name(source, token, token.text)
+        if self.is_integer:
+            raise source.error(token, "an integer axis has no time zone", "Remove TIME ZONE.")
+        if self.type and source.syntax.has_time_types and self.kind is not Kind.TIMESTAMP_TZ:
+            message = f"{self.name} is {self.type.sql}, which has no time zone"
+            raise source.error(
+                token, message, "Remove TIME ZONE, or convert the column to a zoned one in a subquery."
+            )
+        return name
+
+    def point(self, tokens: Tokens, what: str, is_outer: values.IsOuter) -> Point:
+        """An origin or a bound."""
+        source, tokens = self.source, unbracket(tokens)
+        if keys(tokens) == ["NULL"] or keys(tokens[:2]) == ["NULL", "::"]:
+            raise source.error(tokens[0], f"{what} cannot be NULL", "Write a value, or leave the option out.")
+        type_word, string = times.typed_string(tokens) or ("", tokens[0])
+        number = values.signed_number(tokens)
+        is_string = string.kind is Is.STRING and (len(tokens) == 1 or bool(type_word))
+        if is_string and string.templated:
+            return Expression(source.raw([string]), is_literal=True)
+        if self.is_integer and (is_string or number is not None):
+            if number is None or number % 1 or abs(number) > _MAX_STEPS + (number < 0):
+                message = f"{what} must be a whole number that fits a BIGINT, as the width is a number"
+                raise source.error(
+                    tokens[0], message, "Write one such as 100, or make the width an interval."
+                )
+            return int(number)
+        if (
+            number is not None
+            and not source.syntax.has_time_types
+            and not number % 1
+            and abs(number) < 10**11
+        ):
+            return TimeLiteral(int(number) * 10**9, 0)  # Unix seconds, as the column may hold
+        if number is not None or keys(tokens) in (["TRUE"], ["FALSE"]):
+            raise source.error(
+                tokens[0], f"{what} must be a time", "Write one such as '2026-01-31 14:30:00'."
+            )
+        is_cast = (is_string and "::" in keys(tokens)) or tokens[0].key == "CAST"
+        if is_string and (times.looks_iso(string) or not is_cast or not source.syntax.has_time_types):
+            time = times.literal(source, string, type_word)
+            self._check_step(tokens, time.wall, what)
+            return time
+        return values.expression(source, tokens, is_outer)
+
+    def bounds(self, start: Tokens, end: Tokens, is_outer: values.IsOuter) -> tuple[Point, Point]:
+        first, last = self.point(start, "the start", is_outer), self.point(end, "the end", is_outer)
+        is_reversed = isinstance(first, int) and isinstance(last, int) and first > last
+        if isinstance(first, TimeLiteral) and isinstance(last, TimeLiteral):
+            is_comparable = (first.offset is None) == (last.offset is None)
+            apart = last.wall - first.wall - ((last.offset or 0) - (first.offset or 0)) * 10**9
+            is_reversed = apart < (0 if is_comparable else -2 * DAY_NANOS)
+        if is_reversed:
+            raise self.source.error(
+                start[0], "the range starts after its end", "Write FROM the earlier TO the later."
+            )
+        return first, last
+
+    def _check_step(self, tokens: Tokens, nanos: int, what: str) -> None:
+        source = self.source
+        if self.kind is Kind.DATE and nanos % DAY_NANOS:
+            hint = "Write whole days, or cast the column to a timestamp in a subquery."
+            raise source.error(tokens[0], f"{what} has part of a day, but {self.name} is a DATE", hint)
+        if self.type and self.kind in _TIME_KINDS and self.type.scale is not None:
+            digits, holder = self.type.scale, f"{self.name}, which is {self.type.sql}"
+        else:
+            digits, holder = 9 if source.syntax.has_nanoseconds else 6, "this target can store"
+        if nanos % 10 ** (9 - digits):
+            raise source.error(
+                tokens[0], f"{what} is finer than {holder}", f"Write whole {_STEP_NAMES[digits]}s."
+            )

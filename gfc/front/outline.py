@@ -1,0 +1,179 @@
+"""The skeleton of a query: its CTEs, select lists, relations and WHERE. Expressions stay as tokens.
+
+Unlike a full parse, this cannot fail on an engine's rarer syntax or on Jinja, and it keeps every offset.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gfc.front.relations import JOIN_WORDS, Item
+from gfc.front.source import Is, Token, Tokens, key_at, keys, split
+
+_SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")
+_SECTIONS = frozenset(("FROM", "WHERE", "HAVING", "LIMIT", "INTO", "RETURNING"))
+_SOFT_SECTIONS = frozenset(("OFFSET", "WINDOW", "QUALIFY", "FETCH", "FOR"))  # also fair column names
+_SECTIONS_WITH_BY = frozenset(("GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE"))
+_FINAL_SECTIONS = {
+    ("ON", "CONFLICT"),
+    ("USING", "SAMPLE"),
+    ("WITH", "NO"),
+    ("WITH", "DATA"),
+    ("WITH", "CHECK"),
+}
+
+
+class Cte(NamedTuple):
+    name: Token
+    renames: list[Token]
+    body: Token
+
+
+class Join(NamedTuple):
+    """A relation in FROM, with the words and the condition that join it to those before it."""
+
+    words: list[str]
+    item: Item
+    condition: Tokens  # from ON or USING
+
+
+class Select(NamedTuple):
+    tokens: Tokens
+    sections: dict[str, Tokens]  # by first word, with their keywords; "" holds whatever else there is
+    items: list[list[Token]] | None  # None if it has no select list
+    joins: list[Join]
+
+
+class Query(NamedTuple):
+    ctes: list[Cte]
+    is_recursive: bool
+    terms: list[Select]  # the sides of its set operators
+    other: Tokens  # CREATE VIEW v AS, INSERT INTO t and the like
+
+
+def query(tokens: Tokens) -> Query:
+    ctes: list[Cte] = []
+    other: list[Token] = []
+    is_recursive, index = False, 0
+    while index < len(tokens):
+        token = tokens[index]
+        if token.key == "WITH":
+            recursive = key_at(tokens, index + 1) == "RECURSIVE"
+            found, end = _ctes(tokens, index + 1 + recursive)
+            if found:
+                ctes, index, is_recursive = ctes + found, end, is_recursive or recursive
+                continue
+        if token.key in ("SELECT", "FROM", "VALUES") or (token.is_query and not other):
+            break
+        other.append(token)
+        index += 1
+    return Query(ctes, is_recursive, [select(term) for term in _terms(tokens[index:]) if term], other)
+
+
+def _ctes(tokens: Tokens, index: int) -> tuple[list[Cte], int]:
+    ctes: list[Cte] = []
+    while True:
+        at = _skip_blocks(tokens, index)
+        if at >= len(tokens) or not (tokens[at].is_name or tokens[at].kind is Is.STRING):
+            return ctes, index
+        name, renames, at = tokens[at], [], at + 1
+        if key_at(tokens, at) == "(":
+            renames, at = [part[0] for part in split(tokens[at].inner) if part], at + 1
+        if keys(tokens[at : at + 2]) == ["USING", "KEY"]:
+            at += 3
+        if key_at(tokens, at) != "AS":
+            return ctes, index
+        while key_at(tokens, at) in ("AS", "NOT", "MATERIALIZED"):
+            at += 1
+        if key_at(tokens, at) != "(":
+            return ctes, index
+        ctes.append(Cte(name, renames, tokens[at]))
+        index = _skip_blocks(tokens, at + 1)
+        if key_at(tokens, index) != ",":
+            return ctes, at + 1
+        index += 1
+
+
+def _skip_blocks(tokens: Tokens, index: int) -> int:
+    while index < len(tokens) and tokens[index].kind is Is.BLOCK:
+        index += 1
+    return index
+
+
+def _terms(tokens: Tokens) -> list[list[Token]]:
+    terms: list[list[Token]] = [[]]
+    for at, token in enumerate(tokens):
+        follows_star = key_at(tokens, at - 1) == "*"
+        starts_term = key_at(tokens, at + 1) in (
+            "ALL",
+            "DISTINCT",
+            "SELECT",
+            "(",
+            "FROM",
+            "VALUES",
+            "BY",
+            "TABLE",
+        )
+        if token.key in _SET_OPERATORS and not follows_star and (starts_term or token.key != "MINUS"):
+            terms.append([])
+        elif token.key == "SELECT" and terms[-1] and terms[-1][0].key == "SELECT":
+            terms.append([token])  # another branch of a template, or a stage of a pipe
+        elif terms[-1] or token.key not in ("ALL", "DISTINCT"):
+            terms[-1].append(token)
+    return terms
+
+
+def select(tokens: Tokens) -> Select:
+    sections: dict[str, list[Token]] = {}
+    current, is_final = "", False
+    for at, token in enumerate(tokens):
+        if not is_final and token.key:
+            word = _section_at(tokens, at, "FROM" in sections)
+            if word is not None:
+                is_final = word == "" or word in sections
+                current = "" if is_final else word
+        sections.setdefault(current, []).append(token)
+    items = None
+    if head := sections.get("SELECT"):
+        skip = (
+            4 if keys(head[1:3]) == ["DISTINCT", "ON"] else 2 if key_at(head, 1) in ("DISTINCT", "ALL") else 1
+        )
+        items = [item for item in split(head[skip:]) if item]
+    return Select(tokens, dict(sections), items, joins(sections.get("FROM", [])[1:]))
+
+
+def _section_at(tokens: Tokens, at: int, has_from: bool) -> str | None:
+    key, before, after = tokens[at].key, key_at(tokens, at - 1), key_at(tokens, at + 1)
+    if before == "AS":
+        return None
+    if key == "|>" or key == "RETURNING" or (key, after) in _FINAL_SECTIONS:
+        return ""
+    if key == "FROM" and (before == "DISTINCT" or (before == "ROWS" and has_from)):
+        return None
+    if key in _SOFT_SECTIONS:
+        return key if (has_from and tokens[at - 1].ends_operand) or before == "ALL" else None
+    return (
+        key if key == "SELECT" or key in _SECTIONS or (key in _SECTIONS_WITH_BY and after == "BY") else None
+    )
+
+
+def joins(tokens: Tokens) -> list[Join]:
+    found: list[Join] = []
+    words: list[str] = []
+    item: list[Token] = []
+    condition: list[Token] = []
+    for at, token in enumerate([*tokens, Token(Is.SYMBOL, 0, 0, key=",")]):
+        in_values = key_at(item, 0) == "VALUES" and key_at(tokens, at + 1) == "(" and item[-1].key == "("
+        if token.key == "JOIN" or (token.key == "," and not in_values):
+            next_words = [token.key]
+            last = condition or item
+            while token.key == "JOIN" and len(last) > 1 and last[-1].key in JOIN_WORDS:
+                next_words.insert(0, last.pop().key)
+            if item:
+                found.append(Join(words, Item(item), condition))
+            words, item, condition = next_words, [], []
+        elif condition or (item and token.key in ("ON", "USING")):
+            condition.append(token)
+        else:
+            item.append(token)
+    return found

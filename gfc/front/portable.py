@@ -1,0 +1,156 @@
+"""Respells the times and intervals in a clause's expressions, so that one spelling serves every target."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from gfc.errors import CompileError
+from gfc.front import intervals, names, times
+from gfc.front.intervals import Amount
+from gfc.front.source import Is, Source, Tokens, key_at, keys, unbracket
+from gfc.ir import DAY_NANOS, TimeLiteral
+
+
+def respell(source: Source, tokens: Tokens, in_query: bool = False) -> None:
+    """Records the replacements in `source`."""
+    for token in tokens:
+        if token.inner and not token.site:
+            respell(source, token.inner, in_query or token.is_query)
+    index = 0
+    while index < len(tokens):
+        index = (_with_types if source.syntax.has_time_types else _as_text)(source, tokens, index, in_query)
+
+
+def _with_types(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
+    token, end = tokens[index], index + times.type_length(tokens, index)
+    if (
+        token.key in ("TIMESTAMP", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ")
+        and end == index + 1
+        and _is_string(tokens, end)
+    ):
+        has_offset = times.looks_iso(tokens[end]) and times.literal(source, tokens[end]).offset is not None
+        # A subquery compares it with its own columns, so there TIMESTAMP is the engine's.
+        if not (in_query and token.key == "TIMESTAMP"):
+            is_zoned = has_offset or token.key == "TIMESTAMP_LTZ"
+            source.replace(token.start, token.end, source.syntax.timestamp_types[is_zoned])
+    elif found := interval_at(source, tokens, index, in_query):
+        amount, end = found
+        source.replace(token.start, tokens[end - 1].end, _spell(amount))
+    return max(end, index + 1)
+
+
+def interval_at(source: Source, tokens: Tokens, index: int, in_query: bool) -> tuple[Amount, int] | None:
+    is_cast = tokens[index].kind is Is.STRING and keys(tokens[index + 1 : index + 3]) == ["::", "INTERVAL"]
+    is_literal = tokens[index].key == "INTERVAL" and key_at(tokens, index - 1) not in ("::", "AS")
+    if not (is_cast or is_literal):
+        return None
+    reader = intervals.Reader(source, tokens, index)
+    try:
+        return reader.atom(), reader.index
+    except CompileError:
+        count = tokens[index + is_literal : index + 2][:1]
+        if in_query or not count or count[0].templated or count[0].kind not in (Is.NUMBER, Is.STRING):
+            return None  # the engine's own, such as INTERVAL (:n) DAY
+        raise
+
+
+def _spell(amount: Amount) -> str:
+    months = int(amount.months)
+    days = amount.days + (amount.months - months) * 30
+    seconds = (days - int(days)) * 86_400 + amount.nanos / 10**9
+    parts: list[tuple[Fraction | int, str]] = [(months, "months"), (int(days), "days"), (seconds, "seconds")]
+    terms = [f"INTERVAL '{_decimal(count)} {unit}'" for count, unit in parts if count] or [
+        "INTERVAL '0 days'"
+    ]
+    if amount.factor:
+        return f"(({amount.factor}) * {terms[0]})"
+    return terms[0] if len(terms) == 1 else f"({' + '.join(terms)})"
+
+
+def _decimal(value: Fraction | int) -> str:
+    whole, nanos = divmod(abs(round(value * 10**9)), 10**9)
+    return "-" * (value < 0) + f"{whole}.{nanos:09}".rstrip("0").rstrip(".")
+
+
+def _is_string(tokens: Tokens, index: int) -> bool:
+    return index < len(tokens) and tokens[index].kind is Is.STRING
+
+
+def _as_text(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
+    """Where times are text, `current_date - 7` would silently be a number: read an operand and its shifts."""
+    end = _operand_end(tokens, index)
+    operand = tokens[index:end]
+    if key_at(tokens, end) in ("+", "-") and interval_at(source, tokens, index, in_query):
+        raise source.error(tokens[index], "an interval cannot come first here", "Write time + INTERVAL ....")
+    typed = times.typed_string(operand)
+    is_now = keys(operand) == ["NOW", "("] and not operand[1].inner
+    sql = source.raw([typed[1]]) if typed else "current_timestamp" if is_now else source.sql(operand)
+    string = typed[1] if typed else operand[0] if _is_string(operand, 0) else None
+    known = times.literal(source, string) if string and times.looks_iso(string) else None
+    is_date = (typed and typed[0] == "DATE") or _is_date(operand)
+    while key_at(tokens, end) in ("+", "-") and end + 1 < len(tokens):
+        shift = _shift(source, tokens, end, bool(is_date), in_query)
+        if shift is None:
+            break
+        amount, stop = shift
+        if known and not amount.factor:
+            try:
+                moved = times.plus_months(known, int(amount.months))
+                known = TimeLiteral(moved.wall + round(amount.elapsed), known.offset)
+                sql = f"'{times.spell(known)}'"
+            except (ValueError, OverflowError):
+                raise source.error(
+                    tokens[end], "this time is out of range", "Years run from 1 to 9999."
+                ) from None
+        elif amount.months or not source.syntax.shift_time:
+            hint = "Use the engine's own date(x, '-1 month'), or write the interval in days."
+            raise source.error(tokens[end + 1], "this target cannot add this interval to an expression", hint)
+        else:
+            count = _decimal(amount.elapsed / 10**9)
+            seconds = f"' || (({amount.factor}) * {count}) || '" if amount.factor else count
+            sql, known = source.syntax.shift_time.format(time=sql, seconds=seconds), None
+        is_date, end = is_date and not amount.elapsed % DAY_NANOS, stop
+    if typed or is_now or end > index + len(operand):
+        source.replace(tokens[index].start, tokens[end - 1].end, sql)
+    return end
+
+
+def _is_date(operand: Tokens) -> bool:
+    operand = unbracket(operand)
+    return key_at(operand, 0) == "CURRENT_DATE" or keys(operand) == ["DATE", "("]
+
+
+def _operand_end(tokens: Tokens, index: int) -> int:
+    length = times.type_length(tokens, index)
+    if length and _is_string(tokens, index + length):
+        return index + length + 1
+    if _is_string(tokens, index) and key_at(tokens, index + 1) == "::":
+        return index + 2 + times.type_length(tokens, index + 2)
+    if not tokens[index].ends_operand:
+        return index + 1
+    name, end = names.dotted(tokens, index)
+    return end + (key_at(tokens, end) == "(") if name else index + 1
+
+
+def _shift(
+    source: Source, tokens: Tokens, sign: int, is_date: bool, in_query: bool
+) -> tuple[Amount, int] | None:
+    """Reads the interval, or the days, that the + or - at `sign` adds."""
+    end = sign + 1
+    while end < len(tokens) and (tokens[end].kind is Is.NUMBER or tokens[end].key == "*"):
+        end += 1
+    has_interval = end < len(tokens) and interval_at(source, unbracket(tokens[end : end + 1]), 0, True)
+    has_interval = has_interval or (end < len(tokens) and interval_at(source, tokens, end, in_query))
+    if not (has_interval or is_date):
+        return None
+    reader = intervals.Reader(source, tokens, sign + 1)
+    try:
+        amount = reader.product().times(-1 if tokens[sign].key == "-" else 1)
+    except CompileError:
+        if has_interval:
+            raise
+        if in_query:
+            return None
+        hint = "Write a number of days, or use the engine's own date(x, '-' || n || ' days')."
+        raise source.error(tokens[sign + 1], "this target cannot add an expression to a date", hint) from None
+    return (Amount(days=amount.number, factor=amount.factor) if amount.is_number else amount), reader.index

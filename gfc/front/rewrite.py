@@ -1,0 +1,159 @@
+"""Resolves and lowers the clauses of one statement, inner ones first, and records the replacements."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+
+from gfc import ir
+from gfc.front import filters, names, spellings
+from gfc.front.follow import Call, Follower
+from gfc.front.parse import parse
+from gfc.front.resolve import Resolver
+from gfc.front.scan import Found
+from gfc.front.schema import Catalog
+from gfc.front.source import Is, Source, Token, Tokens, walk
+from gfc.lower import lower, lower_bucket
+from gfc.targets import Target
+
+_INDENT = re.compile(r"[ \t]{0,40}")
+
+
+class Rewriter:
+    def __init__(
+        self, source: Source, target: Target, catalog: Catalog, tokens: Tokens, sites: list[Found]
+    ) -> None:
+        self.source, self.syntax, self.target = source, source.syntax, target
+        self.clauses = {site: parse(source, site) for site in sites}
+        self.follower = Follower(source, catalog, self.clauses)
+        self.follower.statement(tokens)
+        self.resolved: dict[Found, ir.GapFill] = {}
+        self.has_positional = any(token.is_positional for token in walk(tokens))
+        self.joins = {
+            join.item.body.site: (select, join)
+            for select in self.follower.selects
+            for join in select.joins
+            if join.item.body and join.item.body.site
+        }
+        self.bare_items = {
+            item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
+        }
+        known = [column.name for place in self.follower.places.values() for column in place.input.columns]
+        prefixes = _free_prefixes(" ".join([source.raw(tokens), *known]))
+        self.prefixes = [next(prefixes) for _ in range(1 + max((site.height for site in sites), default=0))]
+        self.aliases = (f"{self.prefixes[0]}relation{number}" for number in count(1))
+
+    def rewrite(self, spark_buckets: bool = False) -> None:
+        source, follower = self.source, self.follower
+        if not self.syntax.has_group_by_all and self.clauses:
+            for select in follower.selects:
+                spellings.group_by_all(source, select)
+        # Whatever holds another ends after it.
+        steps: list[tuple[int, Callable[[], None]]] = [
+            *((site.clause[2].end, partial(self._clause, site)) for site in self.clauses),
+            *((call.tokens[1].end, partial(self._bucket, call, spark_buckets)) for call in follower.calls),
+        ]
+        if self.syntax.needs_subquery_alias and self.clauses:
+            steps += [
+                (brackets.end, partial(self._name_subquery, brackets)) for brackets in follower.unaliased
+            ]
+        for _, step in sorted(steps, key=lambda step: step[0]):
+            step()
+
+    def _name_subquery(self, brackets: Token) -> None:
+        self.source.replace(brackets.end - 1, brackets.end, f") AS {next(self.aliases)}")
+
+    def _bucket(self, call: Call, is_sparks: bool) -> None:
+        if is_sparks or not spellings.is_engines_own(self.source, call):
+            sql = lower_bucket(spellings.bucket(self.source, call, self.prefixes[0], is_sparks), self.target)
+            alias = " AS time_bucket" if call.tokens[0] in self.bare_items else ""
+            self.source.replace(call.tokens[0].start, call.tokens[1].end, sql + alias)
+
+    def _clause(self, site: Found) -> None:
+        source, place, tokens = self.source, self.follower.places[site], site.relation.tokens
+        shape = place.input
+        columns = (
+            ir.Column(names.spell(c.name, self.syntax), c.name, c.type, c.stored) for c in shape.columns
+        )
+        relation = ir.Relation(
+            sql=self._relation_sql(site),
+            source=shape.source,
+            columns=tuple(columns) if shape.is_listed else None,
+            order_is_seen=place.output.is_seen,
+            partition_filter=self._partition_filter(site),
+        )
+        clause = Resolver(source, site, place).resolve(
+            self.clauses[site], relation, self.prefixes[site.height]
+        )
+        self.resolved[site] = clause
+        start, end = tokens[0].start, site.clause[2].end
+        nearby = max(0, start - 400)
+        indent = _INDENT.match(source.text, source.text.rfind("\n", nearby, start) + 1 or nearby)
+        sql = "LATERAL " * self._needs_lateral(site) + lower(clause, self.target, indent[0] if indent else "")
+        for before, after in zip(
+            [*tokens[len(site.relation.head) - 1 :], *site.clause[:2]],
+            [*tokens[len(site.relation.head) :], *site.clause],
+            strict=True,
+        ):
+            between = source.text[before.end : after.start]
+            if between.strip() and between not in relation.sql:  # a comment
+                sql += between.rstrip(" \t")
+        if not site.has_alias:
+            sql += f" AS {self._alias(site)}"
+        # `FROM(SELECT ...)GAP FILL(...)WHERE` has no spaces to inherit.
+        is_joined = re.match(r"""[\w"'`\[{]""", source.text[end : end + 1]) and not sql.endswith(")")
+        source.replace(
+            start,
+            end,
+            " " * (sql[0] != "(" and source.text[start - 1].isalnum()) + sql + " " * bool(is_joined),
+        )
+
+    def _relation_sql(self, site: Found) -> str:
+        source, item = self.source, site.relation
+        if item.name and item.name[-1].is_jinja and not item.is_call and item.alias and not item.extras:
+            # Under `dbt --empty` a ref() is a subquery with an alias of its own.
+            name = source.sql(item.head)
+            rest = source.raw(item.tokens[len(item.head) :])
+            return f"(SELECT * FROM {name}) {rest}" if item.renames else name
+        sql = source.sql(item.tokens)
+        if item.body and item.body.is_query and not item.alias and self.syntax.needs_subquery_alias:
+            body = source.sql(item.head)
+            return f"{body} AS {next(self.aliases)}{sql[len(body) :]}"
+        return sql
+
+    def _alias(self, site: Found) -> str:
+        """Without an alias of its own, the result takes the relation's."""
+        item = site.relation
+        while item.alias is None and item.body and item.body.site:
+            item = item.body.site.relation
+        label = item.label
+        if label and (item.alias or (label.is_name and not label.templated)):
+            return self.source.raw([label])
+        name = self.follower.label(item) if label and label.templated else None
+        if label and label.kind is Is.STRING and not label.templated:  # DuckDB names 'data/a.csv' a
+            name = re.split(r"[/\\]", label.text)[-1].split(".")[0]
+        return names.spell(name, self.syntax) if name else next(self.aliases)
+
+    def _needs_lateral(self, site: Found) -> bool:
+        """A function in a join may read the relations before it. A subquery must ask to."""
+        if not (site.relation.is_call and site.joins and self.syntax.has_lateral):
+            return False
+        words = [token for token in walk(site.relation.head[-1].inner) if token.is_name]
+        return bool(words) and {"LATERAL", "RIGHT", "FULL"}.isdisjoint(site.joins)
+
+    def _partition_filter(self, site: Found) -> str | None:
+        if site not in self.joins:
+            return None
+        written = [tokens[-1] for tokens in self.clauses[site].partition if not tokens[-1].templated]
+        columns = {
+            names.identity(token, self.syntax): names.spell(names.stored(token, self.syntax), self.syntax)
+            for token in written
+        }
+        return filters.partition_filter(self.source, *self.joins[site], columns, self.has_positional)
+
+
+def _free_prefixes(text: str) -> Iterator[str]:
+    taken = set(re.findall(r"gf\d*_", text.lower()))
+    return (prefix for number in count(1) if (prefix := f"gf{number if number > 1 else ''}_") not in taken)

@@ -1,0 +1,224 @@
+"""Finds each `GAP FILL (...)` and walks left to its relation. The pair becomes one token."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from gfc.errors import CompileError
+from gfc.front.relations import JOIN_WORDS, Item, alias_at
+from gfc.front.source import (
+    MAX_BRACKET_DEPTH,
+    MAX_CLAUSE_DEPTH,
+    Is,
+    Source,
+    Token,
+    Tokens,
+    key_at,
+    walk,
+    word_set,
+)
+from gfc.front.tokens import Statement, unmatched
+
+_BEFORE_RELATION = frozenset(("FROM", "JOIN", "LATERAL", "USING", "PIVOT", "UNPIVOT", "SUMMARIZE"))
+_BOUNDARIES = word_set(", BY FROM HAVING INTO JOIN LATERAL LIMIT ON SELECT SET TABLE UPDATE USING WHERE")
+_EXAMPLE = "FROM readings GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR)"
+
+
+class Found:
+    """A clause and the relation that it fills."""
+
+    def __init__(self, relation: Item, clause: Tokens) -> None:
+        self.relation = relation
+        self.clause = clause  # GAP, FILL and the brackets
+        self.has_alias = False
+        self.joins: list[str] = []  # the words that join it to the relation before it
+        self.height = 0  # how many clauses deep its relation goes
+
+
+def scan(source: Source, statement: Statement, is_needed: bool = False) -> list[Found]:
+    """Rewrites the statement's tokens in place, and returns its clauses, inner ones first.
+
+    A statement without a clause is not checked, unless it `is_needed`.
+    """
+    lists = [statement.tokens, *(token.inner for token in walk(statement.tokens) if token.inner)]
+    if not is_needed and not any(
+        _is_clause(source, tokens, at) for tokens in lists for at, t in enumerate(tokens) if t.key == "GAP"
+    ):
+        return []
+    if statement.depth > MAX_BRACKET_DEPTH:
+        level: Tokens = statement.tokens
+        for _ in range(MAX_BRACKET_DEPTH):
+            level = [token for group in level for token in group.inner]
+        deepest = next(token for token in level if token.kind is Is.GROUP)
+        message = f"brackets are nested more than {MAX_BRACKET_DEPTH} deep"
+        raise source.error(deepest, message, "Move the inner parts into CTEs.")
+    if statement.unmatched and not source.blocks:  # Jinja's branches may each open the same bracket
+        raise unmatched(source, statement.unmatched)
+    scanner = _Scanner(source)
+    statement.tokens[:] = scanner.fold(statement.tokens, is_top=True)
+    return scanner.found
+
+
+def _is_clause(source: Source, tokens: Tokens, index: int) -> bool:
+    if tokens[index].key != "GAP" or key_at(tokens, index + 1) != "FILL":
+        return False
+    if key_at(tokens, index + 2) != "(":
+        ahead = [token.key for token in tokens[index + 2 : index + 60]]
+        if ahead[1:2] == ["BY"] and ("BIN", "WIDTH") in pairwise(ahead):
+            raise source.error(tokens[index + 2], "expected ( after GAP FILL", f"Write {_EXAMPLE}.")
+        return False
+    # `FROM gap fill (a, b)` is the table gap, with an alias.
+    inner = tokens[index + 2].inner
+    is_name_list = len(inner) % 2 == 1 and all(token.key == "," for token in inner[1::2])
+    return not (is_name_list and key_at(tokens, index - 1) in ("FROM", "JOIN", ","))
+
+
+class _Scanner:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.found: list[Found] = []
+
+    def fold(self, tokens: Tokens, is_top: bool = False) -> list[Token]:
+        done: list[Token] = []
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            if token.key == "GAP" and _is_clause(self.source, tokens, index):
+                self._fold_site(done, tokens, index, is_top)
+                index += 3
+                continue
+            if token.inner:
+                token.inner = self.fold(token.inner)
+            done.append(token)
+            index += 1
+        return done
+
+    def _fold_site(self, done: list[Token], tokens: Tokens, index: int, is_top: bool) -> None:
+        source, clause = self.source, tokens[index : index + 3]
+        if clause[2].end > len(source.text):
+            raise unmatched(source, clause[2])
+        # The clause's own words may read `AS gap FILL (...)`, so look only inside its brackets.
+        for token in clause[2].inner:
+            if token.inner:
+                token.inner = self.fold(token.inner)
+        start = _relation_start(done)
+        if start == len(done) and done and done[-1].kind is Is.BLOCK:
+            raise cut_by_block(source, done[-1].start)
+        site = Found(Item(done[start:]), clause)
+        alias, after = alias_at(tokens, index + 3)
+        site.has_alias = alias is not None and not (alias.is_jinja and self._is_on_new_line(clause[2], alias))
+        before = self._before(done, start)
+        self._check_place(site, before, is_top)
+        if site.joins and not _has_condition(tokens, after, site.joins):
+            raise self._ambiguous(site, " ".join(site.joins))
+        token = Token(Is.SITE, done[start].start, clause[2].end)
+        for block in source.blocks_in(token.start, token.end):
+            if block.opened < token.start or block.closed > token.end:
+                raise cut_by_block(source, block.start)
+        for inner in reversed(self.found):
+            if inner.clause[0].start < token.start:
+                break
+            site.height = max(site.height, inner.height + 1)
+        if site.height >= MAX_CLAUSE_DEPTH:
+            message = f"GAP FILL is nested more than {MAX_CLAUSE_DEPTH} deep"
+            raise source.error(clause[0], message, "Move the inner clauses into CTEs.")
+        token.site, token.inner = site, [*done[start:], *clause]
+        done[start:] = [token]
+        self.found.append(site)
+
+    def _is_on_new_line(self, first: Token, second: Token) -> bool:
+        """A `{{ }}` on a line of its own is a macro that goes on with the query, not an alias."""
+        return self.source.text[first.end : second.start].strip(" \t").startswith(("\n", "\r"))
+
+    def _before(self, done: list[Token], end: int) -> list[Token]:
+        """The few tokens before `done[end]`, in the branch of the template that holds it."""
+        before: list[Token] = []
+        limit = len(self.source.text)
+        for index in range(end - 1, -1, -1):
+            token = done[index]
+            if token.kind is Is.BLOCK:
+                block = self.source.blocks_in(token.start, token.end)[0]
+                if block.closed > block.end:
+                    limit = min(limit, block.opened)
+            elif token.start < limit:
+                before.insert(0, token)
+                if len(before) == 6:
+                    break
+        return before
+
+    def _check_place(self, site: Found, before: list[Token], is_top: bool) -> None:
+        source, relation = self.source, site.relation
+        words = [token.key for token in before]
+        while words[-1:] == ["LATERAL"]:
+            site.joins, words = ["LATERAL"], words[:-1]
+        last = words[-1] if words else None
+        is_using_list = last == "USING" and len(relation.tokens) == 1 and relation.body is not None
+        if last == "ON" or (
+            is_using_list and not relation.tokens[0].is_query and _is_names(relation.tokens[0])
+        ):
+            raise self._ambiguous(site, None)
+        if last == "," and relation.is_valid:
+            raise self._ambiguous(site, "a comma")
+        if last is not None and last not in _BEFORE_RELATION and relation.tokens and source.blocks:
+            for block in source.blocks_in(before[-1].end, relation.tokens[0].start):
+                raise cut_by_block(source, block.start)
+        if not relation.is_valid or (last not in _BEFORE_RELATION and (last is not None or is_top)):
+            hint = f"Write it straight after a table or bracketed subquery in FROM:\n{_EXAMPLE}"
+            raise source.error(site.clause[0], "GAP FILL must follow a relation", hint)
+        if last != "JOIN":
+            site.joins = []
+            return
+        while words[-1:] and (words[-1] in JOIN_WORDS or words[-1] == "JOIN"):
+            site.joins.insert(0, words.pop())
+
+    def _ambiguous(self, site: Found, after: str | None) -> CompileError:
+        last = self.source.brief(site.relation.tokens) if after else "b"
+        message = f"after {after or 'a join'}, GAP FILL could mean the last table or the whole join"
+        hint = (
+            f"To fill the last table, write (SELECT * FROM {last} GAP FILL (...)) AS filled.\n"
+            f"To fill the join, write (SELECT ... FROM a JOIN {last} ON ...) GAP FILL (...)."
+        )
+        return self.source.error(site.clause[0], message, hint)
+
+
+def cut_by_block(source: Source, offset: int) -> CompileError:
+    hint = "Put the whole relation and its clause inside the block, or use {{ }} for the part that varies."
+    return source.error(offset, "this Jinja block cuts through GAP FILL or its relation", hint)
+
+
+def _is_names(group: Token) -> bool:
+    return all(token.is_name if at % 2 == 0 else token.key == "," for at, token in enumerate(group.inner))
+
+
+def _relation_start(tokens: Tokens) -> int:
+    index = len(tokens)
+    while index and tokens[index - 1].kind is not Is.BLOCK:
+        key, earlier = tokens[index - 1].key, key_at(tokens, index - 2)
+        if key == "," and earlier == "(":  # Spark's VALUES (1), (2)
+            row = index - 2
+            while key_at(tokens, row) in ("(", ","):
+                row -= 1
+            if key_at(tokens, row) == "VALUES":
+                return row
+        is_rows_from = (key, earlier) == ("FROM", "ROWS") and key_at(tokens, index - 3) in _BEFORE_RELATION
+        is_part = (
+            is_rows_from or earlier in ("AS", "INDEXED") or (key, key_at(tokens, index)) == ("TABLE", "(")
+        )
+        if key in _BOUNDARIES and (not is_part or (key, earlier) in (("FROM", "AS"), ("SELECT", "AS"))):
+            break
+        if key in _BEFORE_RELATION and index == 1:
+            break
+        index -= 1
+    return index
+
+
+def _has_condition(tokens: Tokens, index: int, joins: list[str]) -> bool:
+    """Whether ON or USING comes next, which shows that the join is not finished."""
+    if "CROSS" in joins:
+        return False
+    for at in range(index, len(tokens)):
+        if tokens[at].key in ("ON", "USING"):
+            return True
+        if tokens[at].key in _BOUNDARIES:
+            break
+    return False

@@ -1,0 +1,139 @@
+"""What is known for certain of a relation's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gfc.ir import Source as Rereading
+from gfc.ir import Stored, Type
+
+_MAX_COLUMNS = 10_000  # CTEs that each join the last to itself would double the list every time
+
+
+class Known(NamedTuple):
+    name: str  # as stored; empty if only the engine can name it
+    identity: str
+    type: Type | None = None
+    stored: Stored | None = None
+
+
+class Shape:
+    def __init__(
+        self,
+        columns: Iterable[Known] = (),
+        *,
+        is_complete: bool = False,
+        rest: tuple[str | None, str] | None = None,
+        source: Rereading = Rereading.QUERY,
+        exposes: Iterable[Shape] = (),
+    ) -> None:
+        self.columns = list(columns)
+        self.is_complete = is_complete  # the list has every column
+        if len(self.columns) > _MAX_COLUMNS:
+            self.columns, self.is_complete, rest = [], False, None
+        self.is_ordered = True  # and has them in the engine's order
+        self.rest = rest  # the database and table that any column not listed is a copy of
+        self.source = source
+        self.exposes = list(exposes)  # the shapes whose order of columns shows in this one's
+        self.is_seen = False  # something depends on the order of its columns
+        self.from_schema = False
+        self._by_name: dict[str, Known] = {}
+        for column in self.columns:
+            first = self._by_name.get(column.identity)
+            self._by_name[column.identity] = merge(first, column) if first else column
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the name of every column is known."""
+        return self.is_complete and "" not in self._by_name
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the columns can be selected by name, in order, in place of `*`."""
+        return self.is_named and self.is_ordered and len(self._by_name) == len(self.columns) > 0
+
+    def has(self, identity: str) -> bool:
+        return identity in self._by_name
+
+    def find(self, name: str, identity: str) -> Known:
+        if identity in self._by_name:
+            return self._by_name[identity]
+        return Known(name, identity, stored=Stored(*self.rest, name) if self.rest else None)
+
+    def derive(self, columns: Iterable[Known] | None = None, source: Rereading | None = None) -> Shape:
+        """A shape that shows the same relation, with these columns or this cost instead."""
+        shape = Shape(
+            self.columns if columns is None else columns,
+            is_complete=self.is_complete,
+            rest=self.rest,
+            source=source or self.source,
+            exposes=[self],
+        )
+        shape.is_ordered, shape.from_schema = self.is_ordered, self.from_schema
+        return shape
+
+    def see(self) -> None:
+        """Notes that something depends on the order of the columns."""
+        pending = [self]
+        while pending:
+            shape = pending.pop()
+            if not shape.is_seen:
+                shape.is_seen = True
+                pending += shape.exposes
+
+
+def merge(first: Known, second: Known) -> Known:
+    """A column whose values may come from either."""
+    return first._replace(
+        type=first.type if _spelling(first.type) == _spelling(second.type) else None,
+        stored=first.stored if first.stored == second.stored else None,
+    )
+
+
+def _spelling(type_: Type | None) -> str | None:
+    return "".join(type_.sql.split()).upper() if type_ else None
+
+
+def side_by_side(shapes: list[Shape]) -> Shape:
+    """The columns of a join, or of a select list's parts."""
+    if len(shapes) == 1:
+        return shapes[0].derive()
+    unknown = [shape for shape in shapes if not shape.is_complete]
+    joined = Shape(
+        (column for shape in shapes for column in shape.columns),
+        is_complete=not unknown,
+        rest=unknown[0].rest if len(unknown) == 1 else None,
+        exposes=shapes,
+    )
+    joined.is_ordered = all(shape.is_ordered for shape in shapes)
+    joined.from_schema = any(shape.from_schema for shape in shapes)
+    return joined
+
+
+def stacked(shapes: list[Shape]) -> Shape:
+    """The columns of a set operation, which pairs them by position."""
+    first = shapes[0]
+    for shape in shapes:
+        shape.see()
+    columns = first.columns
+    for shape in shapes[1:]:
+        if all(s.is_complete and s.is_ordered for s in (first, shape)) and len(columns) == len(shape.columns):
+            columns = [merge(a, b) for a, b in zip(columns, shape.columns, strict=True)]
+        else:
+            columns = [Known(column.name, column.identity) for column in columns]
+    result = first.derive(columns, Rereading.QUERY)
+    if any(shape.rest != first.rest or shape.columns for shape in shapes):
+        result.rest = None
+    return result
+
+
+def renamed(shape: Shape, new: list[Known]) -> Shape:
+    """The shape under an alias's column list, which may be shorter than the relation."""
+    shape.see()
+    if not (shape.is_complete and shape.is_ordered):
+        return Shape(new, source=shape.source)
+    columns = [
+        old._replace(name=to.name, identity=to.identity) for old, to in zip(shape.columns, new, strict=False)
+    ]
+    return shape.derive(columns + shape.columns[len(new) :])

@@ -1,0 +1,191 @@
+"""Turns text into statements: lists of tokens, with each pair of brackets as one token."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from sqlglot import Dialect, TokenError, Tokenizer, TokenType
+
+from gfc.errors import CompileError
+from gfc.front import templates
+from gfc.front.source import Is, Source, Token, key_at
+
+_LONG_SYMBOLS = ("::", "<=", ">=", "<>", "!=", "==", "=>", ":=", "|>", "||")
+_STRINGS = frozenset(kind for kind in TokenType if kind.name.endswith("STRING"))
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_PARAMETER = re.compile(r"\?\d*|%s\b|%\(\w+\)s|[:@$]\w+|:'\w+'|\$\{[\w:.]+\}")
+_COPY_START = re.compile(r"^COPY [^\n]* FROM stdin;\r?$", re.MULTILINE)
+_COPY_END = re.compile(r"^\\\.|\Z", re.MULTILINE)
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_BLANK = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
+
+
+class Statement(NamedTuple):
+    tokens: list[Token]
+    depth: int  # of its deepest bracket
+    unmatched: Token | None  # its first bracket without a partner
+
+
+@cache
+def _tokenizer(dialect: str) -> type[Tokenizer]:
+    """The dialect's strings, names and comments, without its keywords: gfc reserves no word."""
+    base = Dialect.get_or_raise(dialect).tokenizer_class
+    settings = {
+        "COMMANDS": set(),
+        "KEYWORDS": dict.fromkeys(_LONG_SYMBOLS, TokenType.OPERATOR),
+        "NUMERIC_LITERALS": {},
+        "IDENTIFIERS": [*base.IDENTIFIERS, "`"],  # the clause is spelled the same for every target
+    }
+    return type("Words", (base,), settings)
+
+
+def read(source: Source, template: bool | None = False) -> list[Statement]:
+    masked = templates.mask(source, template)
+    tokens = list(_tokens(source, masked))
+    if source.blocks:
+        tokens = list(_with_blocks(source, tokens))
+    statements: list[Statement] = []
+    top: list[Token] = []
+    stack: list[tuple[Token, list[Token]]] = []
+    current, depth, stray, skip_to = top, 0, None, 0
+    for token in tokens:
+        key = token.key
+        if token.start < skip_to:
+            continue
+        if token.kind is not Is.SYMBOL:
+            current.append(token)
+        elif key in _CLOSERS:
+            current.append(token)
+            stack.append((token, current))
+            token.kind, token.end = Is.GROUP, len(masked) + 1
+            token.inner = current = []
+            depth = max(depth, len(stack))
+        elif stack and key == _CLOSERS[stack[-1][0].key]:
+            group, current = stack.pop()
+            group.end = token.end
+        elif key == ";" and not stack:
+            statements.append(Statement(top, depth, stray))
+            current = top = []
+            depth, stray = 0, None
+        elif key in ("\\", ".") and not top:  # a command for psql or the SQLite shell
+            skip_to = _end(_REST_OF_LINE, masked, token.start)
+        else:
+            current.append(token)
+            if key in _CLOSERS.values():
+                stray = stray or token
+    statements.append(Statement(top, depth, stray or (stack[-1][0] if stack else None)))
+    return [statement for statement in statements if statement.tokens]
+
+
+def unmatched(source: Source, bracket: Token) -> CompileError:
+    if bracket.kind is Is.GROUP:
+        return source.error(bracket, "this bracket is never closed", "Add the closing bracket.")
+    return source.error(bracket, "this bracket closes nothing", "Remove it, or add the opening bracket.")
+
+
+def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start
+
+
+def _without_copy_data(text: str) -> str:
+    """Blanks the rows that follow `COPY ... FROM stdin;` in a dump: they are not SQL."""
+    pieces, position = [], 0
+    while (start := _COPY_START.search(text, position)) and (end := _COPY_END.search(text, start.end())):
+        pieces += [text[position : start.end()], " " * (end.end() - start.end())]
+        position = end.end()
+    return "".join([*pieces, text[position:]])
+
+
+def _tokens(source: Source, masked: str) -> Iterator[Token]:
+    text, dialect = source.text, source.syntax.dialect
+    is_template = masked is not text
+    tokenizer = _tokenizer(dialect)(dialect)
+    try:
+        lexemes = tokenizer.tokenize(
+            _without_copy_data(masked).replace("\ufeff", " ", masked[:1] == "\ufeff")
+        )
+    except TokenError:
+        start = _end(_BLANK, masked, tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0)
+        if masked.startswith(("/*", "{#"), start):
+            raise source.error(start, "this comment is never closed", "Add its closing mark.") from None
+        hint = "Close it, and check any quote or backslash inside it."
+        raise source.error(start, "this quoted text is never closed, or is malformed", hint) from None
+    previous = Token(Is.SYMBOL, 0, 0)
+    for lexeme in lexemes:
+        start, end, kind = lexeme.start, lexeme.end + 1, lexeme.token_type
+        if start < previous.end:
+            continue
+        token = Token(Is.SYMBOL, start, end, lexeme.text)
+        if masked[start] in "?%:@$" and _is_parameter(masked, start, previous) and kind not in _STRINGS:
+            token.kind, token.end = Is.PARAMETER, _end(_PARAMETER, masked, start)
+            token.text = text[start : token.end]
+        elif kind is TokenType.VAR:
+            token.kind = Is.WORD
+            token.key = lexeme.text.upper() if previous.key != "." and lexeme.text.isascii() else ""
+        elif kind is TokenType.IDENTIFIER:
+            token.kind = Is.NAME
+        elif kind is TokenType.NUMBER:
+            token.kind = Is.NUMBER
+        elif kind in _STRINGS:
+            if previous.kind is Is.STRING and previous.end == start:  # Spark's 'it''s'
+                previous.text, previous.end = previous.text + masked[start] + lexeme.text, end
+                previous.templated |= masked[start:end] != text[start:end]
+                continue
+            token.kind = Is.STRING
+        else:
+            token.key = lexeme.text
+        if is_template and masked[start:end] != text[start:end]:
+            token.templated, token.key = True, ""
+            token.text = text[start + 1 : end - 1] if masked[start] in "'\"`[" else text[start:end]
+        yield token
+        previous = token
+
+
+def _is_parameter(text: str, start: int, previous: Token) -> bool:
+    match = _PARAMETER.match(text, start)
+    if not match:
+        return False
+    if match[0] in ("?", "%s"):  # after an operand, they are Postgres's key test and a remainder
+        return previous.key == "GAP" or not (previous.ends_operand or previous.key in _CLOSERS.values())
+    return text[start] != ":" or start == 0 or not (text[start - 1].isalnum() or text[start - 1] in "_'\"`)]")
+
+
+def _with_blocks(source: Source, tokens: list[Token]) -> Iterator[Token]:
+    """Adds a token for each `{% %}` tag that is not inside a quoted token."""
+    blocks = [Token(Is.BLOCK, block.start, block.end) for block in source.blocks]
+    end = 0
+    for token in sorted(tokens + blocks, key=lambda token: token.start):
+        if token.start >= end:
+            end = token.end
+            yield token
+
+
+def split_script(source: Source) -> list[str]:
+    """Returns the text of each statement. A trigger's or routine's BEGIN ... END stays in one piece."""
+    texts, depth, start = [], 0, 0
+    for statement in read(source, None):
+        tokens = statement.tokens
+        if not depth:
+            start = tokens[0].start
+            is_compound = tokens[0].key == "BEGIN" and key_at(tokens, 1) not in _TRANSACTION_WORDS
+            is_routine = tokens[0].key == "CREATE" and any(token.key in _ROUTINES for token in tokens[:5])
+        if depth or is_compound or is_routine:
+            depth = max(0, depth + sum(_block_step(tokens, index) for index in range(len(tokens))))
+        if not depth:
+            texts.append(source.text[start : tokens[-1].end])
+    return [*texts, source.text[start:]] if depth else texts
+
+
+_ROUTINES = ("TRIGGER", "FUNCTION", "PROCEDURE")
+_TRANSACTION_WORDS = ("", "TRANSACTION", "WORK", "DEFERRED", "IMMEDIATE", "EXCLUSIVE", "ISOLATION", "READ")
+
+
+def _block_step(tokens: list[Token], index: int) -> int:
+    key = tokens[index].key
+    if key == "END":
+        return 0 if key_at(tokens, index + 1) in ("IF", "WHILE", "LOOP", "REPEAT", "FOR") else -1
+    return int(key in ("BEGIN", "CASE") and key_at(tokens, index - 1) != "END")
