@@ -15,7 +15,7 @@ _KEYWORDS = re.compile(r"(?:^|\s)(?:host|hostaddr|dbname|service|user|password)\
 _SECRET_KEY = r"(?:password|passwd|pwd|token|secret)\w*"
 # Each runs as far as the secret could, since people paste passwords with `@`, `/` or spaces unescaped.
 _SECRETS = (
-    re.compile(r"^\s*(?:[\w+.:-]+?:/+|(?![\w+.:-]+:/))[^:/]*:(?P<secret>.+)@", re.DOTALL),
+    re.compile(r"^\s*(?:[\w+.:-]+?:/+|(?![\w+.:-]+://))[^:/]*:(?P<secret>.+)@", re.DOTALL),
     re.compile(rf"{_SECRET_KEY}\s*=\s*(?P<secret>'(?:\\.|[^'])*'|.+?(?=[&;\s]\w+=|$))", re.I | re.DOTALL),
 )
 

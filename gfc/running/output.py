@@ -1,0 +1,155 @@
+"""Writes rows as a table, CSV, JSON or Parquet, a batch at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TextIO
+from zoneinfo import ZoneInfo
+
+from gfc.engines import Engine, Result, Row
+from gfc.engines.base import converted, sql_text
+from gfc.engines.duckdb import DuckDB
+from gfc.errors import Error
+from gfc.files import StrPath
+from gfc.running import parquet, values
+from gfc.running.job import Progress
+from gfc.running.table import table_lines
+
+FORMATS = ("table", "csv", "json", "jsonl", "parquet")
+_SUFFIXES = {".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+_ZONED = ("TIMESTAMP WITH TIME ZONE", "timestamp")
+
+
+def choose_format(output: StrPath | TextIO | None, format: str | None) -> str:
+    if format not in (None, *FORMATS):
+        raise Error(f"unknown format '{format}'", f"choose from {', '.join(FORMATS)}")
+    if isinstance(output, str | os.PathLike):
+        implied = _SUFFIXES.get(Path(output).suffix.lower())
+        if format and implied and format != implied:
+            raise Error(f"the format is {format}, but {output} is named as {implied}")
+        if chosen := format or implied:
+            return chosen
+        raise Error(
+            f"cannot tell the format of {output}", "end it in .csv, .json or .parquet, or add --format"
+        )
+    if format == "parquet":
+        raise Error("Parquet needs a file", "add -o FILE.parquet")
+    return format or ("table" if output is not None and output.isatty() else "csv")
+
+
+@dataclass
+class Writer:
+    output: Path | TextIO | None
+    format: str
+    time_zone: str | None  # that zoned times are shown in; UTC if None
+    progress: Progress
+
+    def write_query(self, engine: Engine, sql: str) -> tuple[list[str], list[str]]:
+        """Runs a statement and writes its rows. Gives their columns and types."""
+        if (
+            isinstance(engine, DuckDB)
+            and (shape := engine.shape(sql))
+            and self._write_in_duckdb(engine, sql, *shape)
+        ):
+            return shape
+        result = engine.query(sql)
+        self.write(result)
+        return result.columns, result.types
+
+    def write(self, result: Result) -> None:
+        batches = self._counted(result.batches())
+        if self.output is None or not result.columns:
+            if isinstance(self.output, Path):
+                raise Error("the last statement gives no rows, so there is nothing to write")
+            for _ in batches:
+                pass
+            return
+        if self.format == "parquet":
+            assert isinstance(self.output, Path)
+            parquet.write(self.output, _distinct(result.columns), result.types, batches)
+            return
+        fixes: dict[int, Any] = {}
+        for position, type_ in enumerate(result.types):
+            if type_ in values.SINGLE_FLOATS:
+                fixes[position] = values.shortest_single
+            elif self.time_zone and (type_ in _ZONED or type_.endswith("with time zone")):
+                fixes[position] = self._local
+        batches = converted(batches, fixes)
+        if self.format == "table":
+            self._write_lines([], table_lines(result.columns, batches))
+            return
+        spell = values.as_csv if self.format == "csv" else values.as_json
+        labels, end = self._labels(result.columns)
+        template = "".join(label.replace("%", "%%") + "%s" for label in labels) + end
+        self._write_lines(
+            result.columns, ([template % tuple(map(spell, row)) for row in batch] for batch in batches)
+        )
+
+    def _write_in_duckdb(self, engine: DuckDB, sql: str, columns: list[str], types: list[str]) -> bool:
+        """Has DuckDB spell the rows, if it can: that is ten times faster than Python."""
+        source = f"query({sql_text(sql)})"
+        if self.format == "parquet":
+            named = ", ".join(f"#{n} AS {engine.quote(name)}" for n, name in enumerate(_distinct(columns), 1))
+            parquet.copy(engine, f"SELECT {named} FROM {source}", Path(str(self.output)))
+            return True
+        cells = [
+            values.duckdb_spelling(f"#{n}", type_, self.format != "csv") for n, type_ in enumerate(types, 1)
+        ]
+        if self.format == "table" or None in cells or (self.time_zone and _ZONED[0] in types):
+            return False
+        labels, end = self._labels(columns)
+        parts = [f"{sql_text(label)}, {cell}" for label, cell in zip(labels, cells, strict=True)]
+        batches = engine.query(f"SELECT concat({', '.join(parts)}, '{end}') FROM {source}").batches()
+        self._write_lines(columns, ([line for (line,) in batch] for batch in self._counted(batches)))
+        return True
+
+    def _labels(self, columns: list[str]) -> tuple[list[str], str]:
+        """What stands before each value of a row, and after the last."""
+        if self.format == "csv":
+            return ["", *[","] * (len(columns) - 1)], ""
+        names = map(values.as_json, _distinct(columns))
+        return [f"{', ' if position else '{'}{name}: " for position, name in enumerate(names)], "}"
+
+    def _write_lines(self, columns: list[str], batches: Iterator[list[str]]) -> None:
+        start, between, end = {
+            "csv": (",".join(map(values.as_csv, columns)) + "\n", "\n", "\n"),
+            "json": ("[", ",\n ", "]\n"),
+        }.get(self.format, ("", "\n", "\n"))
+        first = next(batches, [])  # so that a query which fails at once prints nothing
+        with ExitStack() as stack:
+            file = self.output
+            if isinstance(file, Path):
+                file = stack.enter_context(file.open("w", encoding="utf-8", newline=""))
+            assert file is not None
+            file.write(start + between.join(first))
+            for batch in batches:
+                file.write(between + between.join(batch))
+            file.write(end if first or self.format == "json" else "")
+
+    def _local(self, value: Any) -> Any:
+        return value.astimezone(ZoneInfo(self.time_zone or "UTC")) if isinstance(value, datetime) else value
+
+    def _counted(self, batches: Iterable[list[Row]]) -> Iterator[list[Row]]:
+        count = 0
+        for batch in batches:
+            count += len(batch)
+            self.progress(f"{count:,} rows")
+            yield batch
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """JSON and Parquet would lose one of two columns with the same name."""
+    names: list[str] = []
+    taken = {column.lower() for column in columns}
+    for column in columns:
+        name, copies = column, 0
+        while name.lower() in map(str.lower, names) or (copies and name.lower() in taken):
+            copies += 1
+            name = f"{column}_{copies}"
+        names.append(name)
+    return names

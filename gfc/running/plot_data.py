@@ -1,0 +1,218 @@
+"""Collects what `--plot` draws from the rows as they stream past."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from decimal import Decimal
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from gfc import compiler
+from gfc.engines import Result, Row
+from gfc.engines.base import Batches
+from gfc.errors import Error
+from gfc.files import StrPath
+from gfc.ir import DAY_NANOS, Column, Length, Unit
+from gfc.running.table import cell
+from gfc.running.values import sort_key, utc_text
+
+MAX_PARTITIONS = 12
+MAX_COLUMNS = 4
+MAX_POINTS = 1_000_000
+_HOUR_NANOS = 3600 * 10**9
+
+
+@dataclass
+class Panel:
+    """One partition's rows, in time order."""
+
+    title: str
+    times: list[int]  # nanoseconds from 1970 in UTC, or the values of an integer axis
+    values: list[list[float]]  # for each column; NaN for NULL
+    is_added: list[bool]
+    is_after_gap: list[bool]
+
+
+class PlotData:
+    """The result's rows for the partitions that sort first, by the names in the query's last clause."""
+
+    def __init__(self, sql: str, dialect: str, path: StrPath) -> None:
+        if Path(path).suffix.lower() not in (".png", ".svg"):
+            raise Error(f"cannot draw {path}", "end its name in .png or .svg")
+        if not find_spec("matplotlib"):
+            raise Error(
+                "--plot needs matplotlib",
+                "install gfc's plot extra: in its folder, run pip install '.[plot]'",
+            )
+        self._clauses = compiler.clauses(sql, dialect)
+        if not self._clauses:
+            raise Error("the query has no GAP FILL clause, so there is nothing to plot")
+        self.clause, self._sql = self._clauses[-1].clause, sql
+        self._rows: dict[Row, list[Row]] = {}
+        self._has_more = False
+
+    def watch(self, result: Result) -> Result:
+        """The same result, which fills this object as it is read."""
+        self._columns = result.columns
+        time = self._find(self.clause.time)
+        if time is None:
+            raise Error(f"cannot plot: the result lacks the time column {self.clause.time.name}", "select it")
+        self._time = time
+        self._keys = [found for name in self.clause.partition if (found := self._find(name)) is not None]
+
+        def read(_: bool) -> Batches:
+            for batch in result.batches():
+                self._keep(batch)
+                yield batch
+
+        return Result(result.columns, result.types, read)
+
+    def draw(self, path: Path, time_zone: str | None, run: Callable[[str], Result]) -> None:
+        """`run` runs another query on the same data."""
+        from gfc.running.plot import draw
+
+        flag = self._find(self.clause.is_generated) if self.clause.is_generated else None
+        inputs = set(self._input_keys(run)) if flag is None else set()
+        drawn = self._drawn(flag)
+        panels = []
+        for key in sorted(self._rows, key=sort_key):
+            timed = sorted(
+                ((self._tick(row[self._time]), row) for row in self._rows[key]), key=lambda pair: pair[0]
+            )
+            times, rows = [tick for tick, _ in timed], [row for _, row in timed]
+            added = [(key, tick) not in inputs if flag is None else bool(row[flag]) for tick, row in timed]
+            if len(self._keys) < len(self.clause.partition) and any(added) and len(set(times)) < len(times):
+                names = ", ".join(column.name for column in self.clause.partition)
+                raise Error(
+                    f"cannot plot: the result mixes partitions without saying which ({names})", "select them"
+                )
+            gaps = [
+                n > 0 and self._is_open(times[n] - times[n - 1], added[n - 1] or added[n])
+                for n in range(len(times))
+            ]
+            values = [[_number(row[position]) for row in rows] for position in drawn]
+            title = ", ".join(
+                f"{cell(self._columns[n])} = {cell(value)}" for n, value in zip(self._keys, key, strict=True)
+            )
+            panels.append(Panel(title, times, values, added, gaps))
+        sample = next(iter(self._rows.values()))[0][self._time]
+        is_zoned = getattr(sample, "tzinfo", None) or re.search(r":.*(Z|[+-]\d\d:?\d\d)$", str(sample))
+        draw(
+            path,
+            panels,
+            [cell(self._columns[position]) for position in drawn],
+            cell(self._columns[self._time]),
+            is_time=self.clause.grid.bin_width.unit is not Unit.STEPS,
+            zone=(self.clause.grid.zone or time_zone or "UTC") if is_zoned else None,
+            note=f"the first {MAX_PARTITIONS} partitions" if self._has_more else None,
+        )
+
+    def _find(self, column: Column) -> int | None:
+        """A column of the result by its name, or by the name that `name AS other` gives it."""
+        name = column.name
+        renamed = re.findall(
+            rf'\b{re.escape(name)}["`]?\s+AS\s+(\w+|"[^"]+"|`[^`]+`)', self._sql, re.IGNORECASE
+        )
+        lowered = list(map(str.lower, self._columns))
+        for candidate in (name, *(other.strip('"`') for other in renamed)):
+            if candidate.lower() in lowered:
+                return lowered.index(candidate.lower())
+        return None
+
+    def _key(self, row: Row) -> Row:
+        return tuple(
+            row[n] if row[n] is None or isinstance(row[n], int | Decimal) else cell(row[n])
+            for n in self._keys
+        )
+
+    def _keep(self, batch: list[Row]) -> None:
+        last = self._last_key()
+        for row in batch:
+            if row[self._time] is None:
+                continue
+            key = self._key(row)
+            if key in self._rows:
+                self._rows[key].append(row)
+            elif last is None or sort_key(key) < sort_key(last):
+                self._rows[key] = [row]
+                if last is not None:
+                    del self._rows[last]
+                    self._has_more = True
+                last = self._last_key()
+            else:
+                self._has_more = True
+        if sum(map(len, self._rows.values())) > MAX_POINTS:
+            raise Error(
+                f"cannot plot more than {MAX_POINTS:,} rows", "select fewer with WHERE, or use wider bins"
+            )
+
+    def _last_key(self) -> Row | None:
+        return max(self._rows, key=sort_key) if len(self._rows) == MAX_PARTITIONS else None
+
+    def _input_keys(self, run: Callable[[str], Result]) -> Iterator[tuple[Row, int]]:
+        """With no IS_GENERATED to go by, the input rows are those that the query gives if it adds none."""
+        for batch in run(self._without_added_rows()).batches():
+            for row in batch:
+                if row[self._time] is not None and (key := self._key(row)) in self._rows:
+                    yield key, self._tick(row[self._time])
+
+    def _without_added_rows(self) -> str:
+        """The query with equal bounds in each clause: it has the same columns, and adds nothing."""
+        edits = []
+        for site, clause, bounds in self._clauses:
+            bound = "0" if clause.grid.bin_width.unit is Unit.STEPS else "'2000-01-01'"
+            start, end = bounds or (site.clause[1] - 1,) * 2
+            edits.append(compiler.Edit(start, end, f"{'' if bounds else ' FROM '}{bound} TO {bound}"))
+        return compiler.splice(self._sql, edits)
+
+    def _drawn(self, flag: int | None) -> list[int]:
+        """The filled columns that hold numbers, or failing that any others that do."""
+        if not self._rows:
+            raise Error("cannot plot: the result has no rows with a time")
+        numeric = [
+            position
+            for position in range(len(self._columns))
+            if position not in (self._time, flag, *self._keys)
+            and any(
+                isinstance(row[position], int | float | Decimal)
+                for rows in self._rows.values()
+                for row in rows
+            )
+        ]
+        found = (self._find(fill.column) for fill in self.clause.fills)
+        filled = [position for position in found if position is not None and position in numeric]
+        if not numeric:
+            raise Error(
+                "cannot plot: the result has no column of numbers", "select one that the clause fills"
+            )
+        return (filled or numeric)[:MAX_COLUMNS]
+
+    def _tick(self, time: Any) -> int:
+        if isinstance(time, int):  # SQLite's times may be Unix seconds
+            return time if self.clause.grid.bin_width.unit is Unit.STEPS else time * 10**9
+        try:
+            clock, _, fraction = str(utc_text(time)).partition(".")
+            seconds = datetime.fromisoformat(clock).replace(tzinfo=timezone.utc).timestamp()
+            return int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
+        except ValueError:
+            raise Error(f"cannot plot: {cell(time)} in {self._columns[self._time]} is not a time") from None
+
+    def _is_open(self, distance: int, has_added_end: bool) -> bool:
+        """Whether rows are missing between two neighbours."""
+        max_gap = self.clause.max_gap
+        is_skipped = max_gap is not None and not has_added_end and distance > _longest(max_gap, 0)
+        return is_skipped or distance > _longest(self.clause.grid.bin_width, 2 * _HOUR_NANOS)
+
+
+def _longest(length: Length, clock_change: int) -> int:
+    if length.unit is Unit.MONTHS:
+        return length.amount * 31 * DAY_NANOS + clock_change
+    return length.amount + (clock_change if length.unit is Unit.NANOS and length.amount >= DAY_NANOS else 0)
+
+
+def _number(value: Any) -> float:
+    return float(value) if isinstance(value, int | float | Decimal) else float("nan")

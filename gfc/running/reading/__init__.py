@@ -1,0 +1,6 @@
+"""Reads data files as people really save them. DuckDB's readers split the text, and gfc types it."""
+
+from gfc.running.reading.columns import DATE_ORDERS, DECIMAL_MARKS, Spelling
+from gfc.running.reading.files import DataFile, Reader, Wanted
+
+__all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "DataFile", "Reader", "Spelling", "Wanted"]

@@ -1,0 +1,102 @@
+"""Finds the separator and the header of a CSV file, below any title lines.
+
+DuckDB's own detection is not used: it skips rows that do not fit its guess, and so can lose data.
+"""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gfc.errors import Error
+
+SEPARATORS = "\t;|,"  # rarest inside a value first, which settles a tie
+HEAD_LINES = 200
+_DATUM = re.compile(r"[-+]?\.?\d[-+\d.,:/ eETZ]*")
+_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d")
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    names: list[str]  # one for each field of a row; "" where the header has none
+    last_line: int
+
+
+@dataclass(frozen=True)
+class _Record:
+    cells: list[str]
+    last_line: int
+
+    @property
+    def has_data(self) -> bool:
+        return any(_DATUM.fullmatch(cell) for cell in self.cells)
+
+
+def find_header(file_name: str, lines: Sequence[str], words: Set[str]) -> Header:
+    """`lines` start the file. `words`, the query's, tell a header from a title of the same width."""
+    tables = {separator: _records(lines, separator) for separator in SEPARATORS}
+
+    def mentions(record: _Record) -> int:
+        return sum(cell.lower() in words for cell in record.cells)
+
+    def fit(separator: str) -> tuple[int, int, int]:
+        width, count = _usual_width(tables[separator])
+        # With a wrong separator a line is one field, and one that is not a column's name.
+        return max(map(mentions, tables[separator]), default=0), count if width > 1 else 0, width
+
+    separator = max(SEPARATORS, key=fit)
+    records = tables[separator]
+    width, _ = _usual_width(records)
+    # A header has no number or time in it, or else it is the first row of the full width.
+    full = [
+        record
+        for record in records
+        if len(record.cells) == width and sum(map(bool, record.cells)) * 2 > width
+    ]
+    last_data = max((record.last_line for record in records if record.has_data), default=0)
+    named = [
+        record
+        for record in records
+        if mentions(record) and not record.has_data and record.last_line < last_data
+    ]
+    header = max([*full[:1], *named], key=lambda record: (mentions(record), -record.last_line), default=None)
+    if header is None:
+        raise Error(f"{file_name} has no header line", "its first line must name the columns")
+    if not mentions(header) and (
+        any(_TIME.search(cell) and _DATUM.fullmatch(cell) for cell in header.cells)
+        or all(_DATUM.fullmatch(cell) for cell in header.cells)
+    ):
+        raise Error(
+            f"{file_name}:{header.last_line}: expected a header, but the line holds data",
+            f"add a line above it that names its {width} columns",
+        )
+    for record in records[: records.index(header)]:
+        if not mentions(header) and len(record.cells) > 1 and all(record.cells) and record.has_data:
+            raise Error(
+                f"{file_name}:{record.last_line}: the row has {len(record.cells)} fields, not {width}"
+            )
+    return Header(separator, header.cells + [""] * (width - len(header.cells)), header.last_line)
+
+
+def _records(lines: Sequence[str], separator: str) -> list[_Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    records: list[_Record] = []
+    with suppress(csv.Error):  # a huge field ends the look; DuckDB reports whatever is really wrong
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                records.append(_Record(cells, reader.line_num))
+    return records
+
+
+def _usual_width(records: Sequence[_Record]) -> tuple[int, int]:
+    """The commonest number of fields among the rows of data, and how many rows have it."""
+    counts = Counter(len(record.cells) for record in records)
+    data = Counter(len(record.cells) for record in records if record.has_data)
+    width = max(counts, key=lambda width: (width > 1, data[width], counts[width], width), default=0)
+    return width, counts[width]

@@ -1,0 +1,42 @@
+"""A small table whose filled rows were worked out on paper, and ways to call the command."""
+
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import gfc
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+QUERY = """SELECT * FROM t GAP FILL (
+  PARTITION BY device ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL (v LINEAR)
+) ORDER BY device, ts"""
+CLEAN = """\
+device,ts,v
+a,2025-01-13 10:00:00,1.5
+a,2025-01-13 12:00:00,2.5
+b,2025-01-13 13:00:00,1234.5
+"""
+FILLED = """\
+device,ts,v
+a,2025-01-13 10:00:00,1.5
+a,2025-01-13 11:00:00,2.0
+a,2025-01-13 12:00:00,2.5
+b,2025-01-13 13:00:00,1234.5
+"""
+
+
+def save(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def printed(sql, tables=None, **options):
+    output = io.StringIO()
+    gfc.run(sql, tables, output=output, **options)
+    return output.getvalue()
+
+
+def start(*words, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.Popen([sys.executable, "-m", "gfc", *map(str, words)], **options)

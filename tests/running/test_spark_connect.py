@@ -1,0 +1,56 @@
+"""Spark Connect, against a server inside the tests' own Spark."""
+
+import socket
+
+import pytest
+
+import gfc
+from gfc.engines import EngineError
+from gfc.engines.spark_connect import refuse_writing
+from tests.running.helpers import FILLED, QUERY, save, start
+
+
+@pytest.fixture
+def url(spark):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    java = spark.session._jvm.org.apache.spark
+    java.SparkEnv.get().conf().set("spark.connect.grpc.binding.address", "127.0.0.1")
+    java.SparkEnv.get().conf().set("spark.connect.grpc.binding.port", str(port))
+    service = java.sql.connect.service.SparkConnectService
+    service.start(spark.session.sparkContext._jsc.sc())
+    yield f"sc://127.0.0.1:{port}"
+    service.stop(getattr(service, "stop$default$1")(), getattr(service, "stop$default$2")())
+
+
+def test_a_file_is_sent_to_the_server(spark, url, tmp_path, tables):
+    words = [
+        "run",
+        save(tmp_path / "q.sql", QUERY),
+        "--table",
+        f"t={tables['t']}",
+        "--engine",
+        "spark",
+        "--db",
+        url,
+    ]
+    with start(*words) as process:
+        assert process.communicate() == (FILLED, "")
+
+
+def test_a_server_that_is_down_is_reported_without_the_token(closed_port):
+    with pytest.raises(EngineError, match=r"cannot connect to sc://127.0.0.1:\d+/;token=\*\*\*"):
+        gfc.run("SELECT 1", db=f"sc://127.0.0.1:{closed_port}/;token=hunter2")
+
+
+def test_only_reading_statements_are_sent_by_default():
+    for sql in [
+        "/* a */ (SELECT 'INSERT INTO')",
+        "FROM t |> SET v = 1",
+        "CREATE OR REPLACE TEMP VIEW v AS SELECT 1",
+    ]:
+        refuse_writing(sql)
+    for sql in ["DROP TABLE t", "WITH a AS (SELECT 1) INSERT INTO t TABLE a", "FROM a INSERT t SELECT *"]:
+        with pytest.raises(EngineError, match="could change stored data"):
+            refuse_writing(sql)
