@@ -48,6 +48,7 @@ class Column:
     type: Type | None = None  # None: only the engine will know
     stored: Stored | None = None
     templated: bool = False  # `name` is Jinja, not yet folded
+    also_stored: tuple[Stored, ...] = ()  # other columns that it may be a copy of
 
 
 class Source(Enum):

@@ -25,6 +25,26 @@ class Moment(NamedTuple):
     nanos: Number = 0
 
 
+class Term(str):
+    """Arithmetic in brackets, which are dropped again where they are not needed."""
+
+    is_product = False
+
+
+def product(left: Number, operator: str, right: Number) -> Term:
+    term = Term(f"({bare(left) if isinstance(left, Term) and left.is_product else left} {operator} {right})")
+    term.is_product = True
+    return term
+
+
+def _sum(left: Number, operator: str, right: Number) -> Term:
+    return Term(f"({bare(left)} {operator} {bare(right) if isinstance(right, Term) and right.is_product else right})")
+
+
+def bare(sql: Number) -> str:
+    return sql[1:-1] if isinstance(sql, Term) else str(sql)
+
+
 def render(text: str, indent: str) -> str:
     return text.replace(NL, "\n" + indent)
 
@@ -48,7 +68,7 @@ def _listed(keyword: str, parts: Iterable[str], separator: str) -> str:
 
 
 def named(columns: Mapping[str, Number]) -> list[str]:
-    return [name if sql == name else f"{sql} AS {name}" for name, sql in columns.items()]
+    return [name if sql == name else f"{bare(sql)} AS {name}" for name, sql in columns.items()]
 
 
 def select(columns: Iterable[str], source: str = "", where: Truth = True, *more: str) -> str:
@@ -80,11 +100,11 @@ def case(*arms: tuple[Truth, Number], otherwise: Number | None = None) -> str:
             otherwise = then
             break
         if when is not False:
-            lines.append(f"WHEN {when} THEN {then}")
+            lines.append(f"WHEN {when} THEN {bare(then)}")
     if not lines:
-        return "NULL" if otherwise is None else str(otherwise)
+        return otherwise if isinstance(otherwise, str) else "NULL" if otherwise is None else str(otherwise)
     if otherwise is not None:
-        lines.append(f"ELSE {otherwise}")
+        lines.append(f"ELSE {bare(otherwise)}")
     line = f"CASE {' '.join(lines)} END"
     return line if _fits(line) else f"CASE{indented(*lines)}{NL}END"
 
@@ -115,13 +135,13 @@ def negated(condition: Truth) -> Truth:
 def less(left: Number, right: Number) -> Truth:
     if isinstance(left, int) and isinstance(right, int):
         return left < right
-    return f"{left} < {right}"
+    return f"{bare(left)} < {bare(right)}"
 
 
 def differs(left: Number, right: Number) -> Truth:
     if isinstance(left, int) and isinstance(right, int):
         return left != right
-    return f"{left} <> {right}"
+    return f"{bare(left)} <> {bare(right)}"
 
 
 def choose(condition: Truth, then: Number, otherwise: Number) -> Number:
@@ -134,12 +154,12 @@ def plus(left: Number, right: Number) -> Number:
     if isinstance(right, int):
         if isinstance(left, int):
             return left + right
-        return left if right == 0 else f"({left} {'+' if right > 0 else '-'} {abs(right)})"
-    return plus(right, left) if isinstance(left, int) else f"({left} + {right})"
+        return left if right == 0 else _sum(left, "+" if right > 0 else "-", abs(right))
+    return plus(right, left) if isinstance(left, int) else _sum(left, "+", right)
 
 
 def minus(left: Number, right: Number) -> Number:
-    return plus(left, -right) if isinstance(right, int) else f"({left} - {right})"
+    return plus(left, -right) if isinstance(right, int) else _sum(left, "-", right)
 
 
 def times(left: Number, right: Number) -> Number:
@@ -147,4 +167,4 @@ def times(left: Number, right: Number) -> Number:
         return left * right
     if left == 0 or right == 0:
         return 0
-    return left if right == 1 else right if left == 1 else f"({left} * {right})"
+    return left if right == 1 else right if left == 1 else product(left, "*", right)

@@ -10,13 +10,13 @@ import re
 
 from gfc.ir import Bucket, Column, GapFill, Method
 from gfc.lower.axis import Axis
-from gfc.lower.carry import carry
-from gfc.lower.gaps import expand
+from gfc.lower.carry import find_gaps
+from gfc.lower.expand import Stages, expand
 from gfc.lower.grid import make_bins
 from gfc.lower.linear import linear
 from gfc.lower.readings import Plan, read
 from gfc.lower.scope import QueryScope, Scope
-from gfc.sql import Number, case, named, render, select
+from gfc.sql import case, render
 from gfc.targets import Arm, Target, Value
 
 _PLAIN_LITERAL = re.compile(r"-?[0-9.]+|TRUE|FALSE|'[A-Z_ -]*'", re.IGNORECASE)
@@ -26,7 +26,7 @@ def lower(clause: GapFill, target: Target, indent: str = "") -> str:
     """Returns a bracketed derived table, without an alias. Its own lines start with `indent`."""
     scope, relation = QueryScope(target, clause.prefix), clause.relation
     plan = read(clause, scope)
-    rows, values = _added_rows(plan, carry(plan))
+    rows, values = _added_rows(plan)
     appended: list[tuple[Column, str, Value]] = []
     if clause.bin_start:
         clock, time = plan.axis.clock, f"i.{clause.time.sql}"
@@ -38,38 +38,32 @@ def lower(clause: GapFill, target: Target, indent: str = "") -> str:
     if relation.columns is None:
         for column, _, _ in appended:
             message = f"the input already has a column {column.name}: give the new one another name with AS"
-            scope.check(target.has_column(scope, column), message)
+            scope.check_type(target.has_column(scope, column, clause.time), message)
     result = target.assemble(scope, relation, rows, values, appended)
     return render(scope.finish(relation.sql, relation.source, relation.partition_filter or True, result), indent)
 
 
-def _added_rows(plan: Plan, pairs: str) -> tuple[str, list[Value]]:
+def _added_rows(plan: Plan) -> tuple[str, list[Value]]:
     """Returns the step with a row for each missing bin, and its values: the time first."""
     clause, scope, clock = plan.clause, plan.scope, plan.axis.clock
-    time = plan.bins.start("bin")
-    per_gap: dict[str, Number] = {key: key for key in plan.keys} | clock.per_gap()
-    per_bin: dict[str, Number] = {}
+    stages = Stages()
+    stages.per_gap.update({name: name for name in (*plan.keys, *clock.per_gap())})
+    time = stages.starts.moment("", plan.bins.start("bin"))
     values = [Value(clause.time, [clock.value(time, None)])]
-    values += [Value(column, [Arm(True, key)], is_whole=True) for key, column in zip(plan.keys, clause.partition, strict=True)]
+    for key, column in zip(plan.keys, clause.partition, strict=True):
+        values.append(Value(column, [Arm(True, key)], is_whole=True))
     for number, fill in enumerate(clause.fills, 1):
         name = f"v{number}"
         if fill.method is Method.LINEAR:
-            line = linear(plan, name, fill.column, time, time.nanos != 0)
-            per_gap |= line.per_gap
-            per_bin |= line.per_bin
-            values.append(Value(fill.column, line.arms))
+            values.append(Value(fill.column, linear(plan, name, fill.column, time, stages)))
         elif fill.method in (Method.FFILL, Method.BFILL):
-            per_gap[name] = f"{name}_before" if fill.method is Method.FFILL else f"{name}_after"
-            values.append(Value(fill.column, [Arm(True, name)]))
+            nearest = f"{name}_before" if fill.method is Method.FFILL else f"{name}_after"
+            values.append(Value(fill.column, [Arm(True, str(stages.per_gap.keep(nearest, nearest)))]))
         elif fill.constant:
             arm = Arm(True, scope.target.constant(scope, fill.column, fill.constant, name))
             is_plain = bool(_PLAIN_LITERAL.fullmatch(fill.constant.sql))
             values.append(Value(fill.column, [arm], is_whole=True, has_equality=is_plain))
-    rows = expand(plan, pairs, per_gap)
-    exists = plan.bins.exists("bin")
-    if per_bin or exists is not True:
-        rows = scope.step("missing", select(["*", *named(per_bin)], rows, exists))
-    return rows, values
+    return expand(plan, find_gaps(plan), stages), values
 
 
 def lower_bucket(call: Bucket, target: Target) -> str:
@@ -83,4 +77,4 @@ def lower_bucket(call: Bucket, target: Target) -> str:
         return target.typed(scope, Value(Column("", "", call.type), [start]), time)
 
     start = clock.with_stamp(time, bin_start)
-    return render(case((scope.guarded(scope.checks), start)), "  ")
+    return render(case((scope.guard(scope.checks), start)), "  ")

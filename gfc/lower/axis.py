@@ -42,7 +42,7 @@ class Axis:
         if type_ is None and self.target.syntax.has_time_types:
             kinds = TIME_KINDS if self.is_time else (Kind.INTEGER,)
             needed = "a date or a timestamp" if self.is_time else "an integer, as BIN WIDTH has no unit"
-            scope.check(negated(self.target.is_kind(like, *kinds)), f"{what} must be {needed}")
+            scope.check_type(negated(self.target.is_kind(like, *kinds)), f"{what} must be {needed}")
         self.zoned: Truth = scope.truth("zoned", self.clock.zoned)
         if grid.zone:
             scope.check(negated(self.zoned), f"TIME ZONE needs a zoned column, and {what} has no zone")
@@ -89,8 +89,8 @@ class Axis:
         tick = wall
         if self.zoned is not False:
             tick = choose(all_of(self.zoned, reading.is_instant), reading.instant, self.instant(wall))
-        message = f"{label} is NULL, or is not {'a time' if self.is_time else 'a whole number'}"
-        tick = scope.setting(name, choose(f"{wall} IS NULL", self.target.fail(message), tick))
+        message = f"{label} must be {'a time' if self.is_time else 'a whole number'}, not"
+        tick = scope.setting(name, choose(f"{wall} IS NULL", self.target.fail(message, given), tick))
         return Moment(tick, scope.setting(f"{name}_nanos", reading.nanos))
 
     def check_fits(self, moment: Moment, label: str, *, only_days: bool = False) -> None:

@@ -9,8 +9,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gfc.ir import Method, Source
+from gfc.lower.gaps import measure
 from gfc.lower.readings import Plan
-from gfc.sql import Truth, all_of, any_of, case, named, negated, select, union_all
+from gfc.sql import all_of, any_of, case, named, select, union_all
 
 
 class Lookup(NamedTuple):
@@ -45,52 +46,42 @@ def _lookups(plan: Plan) -> list[Lookup]:
     return lookups
 
 
-def may_have_gap(plan: Plan) -> Truth:
-    place = plan.place()
-    first_row = True if plan.bounds else f"{place.holding} = {place.before}"
-    between = f"{plan.place('prev_').holding} < {place.before}"
-    test = f"coalesce({between}, {'TRUE' if first_row is True else first_row})"
-    return all_of(negated(plan.is_thinned and "no_gap"), test)
-
-
-def carry(plan: Plan) -> str:
+def find_gaps(plan: Plan) -> str:
+    """Returns a step that has the pairs with a gap, among others: `is_gap` tells."""
     scope, target, lookups = plan.scope, plan.scope.target, _lookups(plan)
-    window = f"WINDOW w AS ({plan.window(*plan.order)})"
-    marks = [*plan.marks, *(f"prev_{mark}" for mark in plan.marks)]
-    kept = [*plan.keys, *marks, *["no_gap"] * plan.is_thinned]
-    previous = {f"prev_{mark}": f"lag({mark}) OVER w" for mark in plan.marks}
-    if not lookups or target.skips_nulls_quickly:
+    in_one_pass = not lookups or target.skips_nulls_quickly
+    neighbours = {f"prev_{mark}": f"lag({mark}) OVER w" for mark in plan.marks}
+    if in_one_pass:
         for lookup in lookups:
             nearest = f"{'lag' if lookup.is_before else 'lead'}({lookup.value}) IGNORE NULLS OVER w"
-            previous[lookup.name] = nearest if lookup.is_before else f"coalesce({lookup.value}, {nearest})"
-        return scope.step("pairs", select(["*", *named(previous)], plan.rows, True, window))
+            neighbours[lookup.name] = nearest if lookup.is_before else f"coalesce({lookup.value}, {nearest})"
+    else:
+        neighbours |= {f"prev_{column.name}": f"lag({column.name}) OVER w" for column in plan.carried}
+        neighbours["n"] = "row_number() OVER w"
+    window = f"WINDOW w AS ({plan.window(*plan.order)})"
+    pairs = scope.step("pairs", select(["*", *named(neighbours)], plan.rows, True, window))
+    pairs, gap = measure(plan, pairs)
+    kept = [*plan.keys, *gap]
+    if in_one_pass:
+        return scope.step("spaced", select([*plan.keys, *named(gap), *(each.name for each in lookups)], pairs))
 
-    previous |= {f"prev_{c.name}": f"lag({c.name}) OVER w" for c in plan.carried}
-    pairs = select(["*", *named(previous), "row_number() OVER w AS n"], plan.rows, True, window)
-    lacks_value = any_of(
-        *(
-            all_of(
-                f"{side}t IS NOT NULL" if side or plan.bounds else True,
-                any_of(*(f"{side}{c.name} IS NULL" for c in plan.carried)),
-            )
-            for side in ("", "prev_")
-        )
-    )
-    # Runs of NULL stay whole, with a known value at each end.
-    needed = select(
-        ["*"],
-        scope.step("pairs", select(["*", f"{lacks_value} AS lacks_value"], f"({pairs}) AS p")),
-        any_of("lacks_value", may_have_gap(plan)),
-    )
+    # Most gaps have their values right beside them. Runs of NULL are kept whole, with a value at each end.
     lookups = [lookup.of_pair() for lookup in lookups]
+    columns = {name: name for name in (*plan.keys, "n", *(each.column for each in lookups))}
+    spaced = scope.step("spaced", select(named(columns | gap | {"lacks_value": _lacks_value(plan)}), pairs))
+    needed = select(["*"], spaced, "is_gap OR lacks_value")
     # An engine does not push an outer filter on the partition into a CTE that it stores.
-    may_be_filtered = target.has_indexes and plan.keys and plan.clause.relation.source is not Source.QUERY
-    if may_be_filtered:
+    if target.has_indexes and plan.keys and plan.clause.relation.source is not Source.QUERY:
         return scope.step("carried", _look_up(plan, scope.step("needed", needed), kept, lookups))
     rows = scope.step("needed", needed, reuse=target.once)
     adjacent = select([*kept, *named({each.name: each.column for each in lookups})], rows, "NOT lacks_value")
     distant = _look_up(plan, scope.step("lacking", select(["*"], rows, "lacks_value")), kept, lookups)
     return scope.step("carried", union_all(adjacent, distant))
+
+
+def _lacks_value(plan: Plan) -> str:
+    own, previous = (any_of(*(f"{side}{each.name} IS NULL" for each in plan.carried)) for side in ("", "prev_"))
+    return str(any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous)))
 
 
 def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:

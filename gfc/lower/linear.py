@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from gfc.ir import Column, Kind
 from gfc.lower.axis import elapsed
+from gfc.lower.expand import Stages
 from gfc.lower.readings import Plan
-from gfc.sql import Moment, Number, all_of, any_of, case, choose, differs, negated
-from gfc.targets import Arm
+from gfc.sql import Moment, any_of, case, choose, differs, minus, negated, plus, product, times
+from gfc.targets import Arm, Ends
 
 
-class Linear(NamedTuple):
-    per_gap: dict[str, Number]
-    per_bin: dict[str, Number]
-    arms: list[Arm]
-
-
-def linear(plan: Plan, name: str, column: Column, time: Moment, has_nanos: bool) -> Linear:
-    """Interpolates the carried column `name` at `time`. `has_nanos` says if bin starts can have any."""
-    scope, target, clock = plan.scope, plan.scope.target, plan.axis.clock
-    before, after = f"{name}_before", f"{name}_after"
-    numbers = target.numbers(scope, column, name)
-    start, end = clock.moment(f"{name}_from"), clock.moment(f"{name}_to")
+def linear(plan: Plan, name: str, column: Column, time: Moment, stages: Stages) -> list[Arm]:
+    """Interpolates the carried column `name` at `time`."""
+    target, clock, per_gap = plan.scope.target, plan.axis.clock, stages.per_gap
+    numbers = target.numbers(plan.scope, column, name)
+    before, after = (str(per_gap.keep(end, end)) for end in (f"{name}_before", f"{name}_after"))
+    start, end = (stages.ends.moment(f"{at}_", clock.moment(at)) for at in (f"{name}_from", f"{name}_to"))
     # Nanoseconds overflow after 292 years, so they are the unit only where some are in play.
-    scale = choose(any_of(has_nanos, differs(start.nanos, 0), differs(end.nanos, 0)), 1000, 1)
-    distance = elapsed(start, end, scale)
-    per_gap: dict[str, Number] = {before: before, after: after, f"{name}_span": case(*numbers.faults, otherwise=distance)}
-
-    def kept(suffix: str, sql: Number) -> Number:
-        if isinstance(sql, int):
-            return sql
-        per_gap[f"{name}_{suffix}"] = sql
-        return f"{name}_{suffix}"
-
+    scale = choose(any_of(time.nanos != 0, differs(start.nanos, 0), differs(end.nanos, 0)), 1000, 1)
+    distance = case(*numbers.faults, otherwise=target.checked(elapsed(start, end, scale)))
     span = f"{name}_span"
-    part = elapsed(Moment(kept("tick", start.tick), kept("nanos", start.nanos)), time, kept("scale", scale))
-    per_bin: dict[str, Number] = {}
-    arms = []
-    if numbers.is_float is not False:
-        low, high = target.double(before), target.double(after)
-        fraction = f"({target.double(part)} / {target.double(span)})"
-        arms.append(Arm(numbers.is_float, f"{low} + ({high} - {low}) * {fraction}", Kind.FLOAT))
+    start = Moment(per_gap.keep(f"{name}_tick", start.tick), per_gap.keep(f"{name}_nanos", start.nanos))
+    part = elapsed(start, time, per_gap.keep(f"{name}_scale", scale))
+    per_gap[span] = distance
     if numbers.is_float is not True:
-        low, high = numbers.unscaled(before), numbers.unscaled(after)
-        size = f"(abs({target.double(low)}) + abs({target.double(high)}) + 1) * {target.double(distance)}"
-        is_exact = negated(numbers.is_float)
-        small_low = kept("low", case((is_exact, case((f"{size} < 2e18", target.bigint(low))))))
-        small_high = kept("high", case((is_exact, case((f"{size} < 2e18", target.bigint(high))))))
-        wide = target.interpolate_wide(low, high, str(part), span)
-        small = all_of(f"{small_low} IS NOT NULL", f"{small_high} IS NOT NULL")
-        narrow = target.interpolate(str(small_low), str(small_high), str(part), span)
-        per_bin[f"{name}_whole"] = case((small, narrow), (all_of(is_exact, f"{span} IS NOT NULL"), wide))
-        arms += numbers.rescaled(f"{name}_whole", str(part), span)
-    return Linear(per_gap, per_bin, arms)
+        per_gap[span], part = stages.spans.keep(span, distance), stages.parts.keep(f"{name}_part", part)
+    low, high = target.double(before), target.double(after)
+    rise = times(minus(high, low), product(target.double(part), "/", target.double(span)))
+    if numbers.is_float is True:
+        return [Arm(True, str(plus(low, rise)), Kind.FLOAT)]
+
+    is_float = numbers.is_float
+    if is_float and not target.folds_types:
+        is_float = str(per_gap.keep(f"{name}_is_float", stages.ends.keep(f"{name}_is_float", is_float)))
+    arms = [Arm(is_float, str(plus(low, rise)), Kind.FLOAT)]
+    is_exact = negated(is_float)
+    first, last = (
+        stages.spans.shorten(f"{name}_{side}", case((is_exact, numbers.unscaled(value))))
+        for side, value in (("first", before), ("last", after))
+    )
+    # Most gaps can be weighed in 64 bits, which is several times quicker.
+    fits = f"(abs({target.double(first)}) + abs({target.double(last)}) + 1) * {span} < 2e18"
+    base = per_gap.keep(f"{name}_base", case((fits, f"2 * {target.bigint(first)} * {span}")))
+    slope = per_gap.keep(f"{name}_rise", case((fits, f"2 * ({target.bigint(last)} - {target.bigint(first)})")))
+    is_wide = per_gap.keep(f"{name}_is_wide", negated(fits))
+    narrow = target.halved(target.div(plus(base, times(slope, part)), span))
+    wide = target.interpolate_wide(name, Ends(first, last, span, negated(fits)), part, per_gap)
+    whole = stages.wholes.keep(f"{name}_whole", case((str(is_wide), wide), otherwise=narrow))
+    return arms + numbers.rescaled(str(whole), str(part), span)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from gfc.ir import GapFill, Kind, Method
 from gfc.lower.axis import Axis, precedes
 from gfc.lower.grid import Bins, Place, make_bins, unpack
-from gfc.lower.scope import QueryScope
-from gfc.sql import Moment, Number, all_of, named, select, union_all
+from gfc.lower.scope import Columns, QueryScope
+from gfc.sql import NL, Moment, Number, all_of, differs, named, select, union_all
 
 
 class Carried(NamedTuple):
@@ -40,11 +40,9 @@ class Plan:
         partition = f"PARTITION BY {', '.join(self.keys)} " if self.keys else ""
         return f"{partition}ORDER BY {', '.join(order)}"
 
-    def place(self, side: str = "") -> Place:
-        """The place of a row, or with `prev_`, of the row before it."""
-        if self.bins.is_costly:
-            return unpack(self.axis, f"{side}slot")
-        return self.bins.place(self.axis.clock.moment(f"{side}t"))
+    def place(self, moment: Moment, side: str = "") -> Place:
+        """The place of a row at `moment`, or with `prev_`, of the row before it."""
+        return unpack(self.axis, f"{side}slot") if self.bins.is_costly else self.bins.place(moment)
 
 
 def read(clause: GapFill, scope: QueryScope) -> Plan:
@@ -69,7 +67,11 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
         values, order = {}, order[: len(clock.order("t"))]
     order += [*default_order, *list(marks)[1:]]
     columns = keys | marks | values
-    query = scope.on_input(select(named(columns), source, clock.is_present(f"i.{time.sql}")))
+    # Columns that nothing needs are named all the same, so that the engine reports a misspelt one.
+    mentioned = [key.column for key in clause.tie_break if not carried]
+    mentioned += [fill.column for fill in clause.fills if fill.method in (Method.NULL, Method.CONSTANT)]
+    unused = {f"unused{n}": f"i.{each.sql}" for n, each in enumerate(mentioned, 1) if clause.relation.columns is None}
+    query = scope.on_input(select(named(columns | unused), source, clock.is_present(f"i.{time.sql}")))
     rows = scope.step("readings", query, reuse=target.inline, for_settings=True)
     if clock.stamps_keep_type:
         scope.stand_in(time, "t")
@@ -85,8 +87,10 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     bins = make_bins(axis, clause.grid, extent)
     plan = Plan(clause, scope, axis, bins, bounds, [*keys], carried, order, [*marks], rows, [*columns])
     if bins.is_costly:
-        slot = named({"slot": bins.slot(clock.moment("t"))})
-        plan.rows = scope.step("placed", select(["*", *slot], rows), reuse=target.inline)
+        ticks = Columns()
+        slot = named({"slot": bins.slot(ticks.moment("", clock.moment("t")))})
+        timed = scope.extend("counted", rows, ticks, reuse=target.inline)
+        plan.rows = scope.step("slotted", select([*columns, *slot], timed), reuse=target.inline)
         plan.marks.append("slot")
         plan.columns.append("slot")
     if target.thins_rows:
@@ -113,31 +117,26 @@ def _thin(plan: Plan) -> None:
     A bin is full if a row stands at its start with every carried value. One bit mask describes 64 bins.
     Rows in a full bin between two full bins border no gap and are nobody's nearest value.
     """
-    scope, place = plan.scope, plan.place()
-    block, bit = scope.target.shift_right(place.holding, 6), f"CAST({place.holding} & 63 AS UBIGINT)"
-    is_full = all_of(f"{place.holding} <> {place.before}", *(f"{c.name} IS NOT NULL" for c in plan.carried))
-    group = {f"block_{key}": key for key in plan.keys} | {"block": block}
-    masks = scope.step(
-        "masks",
-        select(
-            named(group | {"full_bins": f"bit_or(CAST(1 AS UBIGINT) << {bit})"}),
-            plan.rows,
-            is_full,
-            f"GROUP BY {', '.join(group)}",
-            "HAVING bit_count(full_bins) > 32",
-        ),
+    scope, place = plan.scope, plan.place(plan.axis.clock.moment("t"))
+    bits = Columns(holding=place.holding, on_grid=differs(*place))
+    placed = scope.extend("placed", plan.rows, bits, reuse=scope.target.inline)
+    bit = "CAST(holding & 63 AS UBIGINT)"
+    group = {f"block_{key}": key for key in plan.keys} | {"block": "holding >> 6"}
+    masks = select(
+        named(group | {"full_bins": f"bit_or(CAST(1 AS UBIGINT) << {bit})"}),
+        placed,
+        all_of("on_grid", *(f"{column.name} IS NOT NULL" for column in plan.carried)),
+        f"GROUP BY {', '.join(group)}",
+        "HAVING bit_count(full_bins) > 32",
     )
-    joined = all_of(*(f"block_{key} IS NOT DISTINCT FROM {key}" for key in plan.keys), f"block = {block}")
-    follows_full = f"(full_bins & ((full_bins & {2**63 - 1}) << 1)) >> {bit}"
-    inside = f"(({follows_full}) & (full_bins >> 1 >> {bit}) & 1) = 1"
-    plan.rows = scope.step(
-        "borders",
-        select(
-            [*plan.columns, f"coalesce((({follows_full}) & 1) = 1, FALSE) AS no_gap"],
-            f"{plan.rows} LEFT JOIN {masks} ON {joined}",
-            f"NOT coalesce({inside}, FALSE)",
-        ),
+    same_block = all_of(*(f"block_{key} IS NOT DISTINCT FROM {key}" for key in plan.keys), "block = holding >> 6")
+    follows_full = f"(full_bins & ((full_bins & {2**63 - 1}) << 1))"
+    borders = select(
+        [*plan.columns, f"coalesce(({follows_full} >> {bit}) & 1, 0) = 1 AS no_gap"],
+        f"{placed}{NL}LEFT JOIN {scope.step('masks', masks)} ON {same_block}",
+        f"coalesce((({follows_full} & (full_bins >> 1)) >> {bit}) & 1, 0) = 0",
     )
+    plan.rows = scope.step("borders", borders)
     plan.columns.append("no_gap")
     plan.is_thinned = True
 

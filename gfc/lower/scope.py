@@ -5,10 +5,26 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Source
-from gfc.sql import NL, Number, Truth, bracketed, case, named, select
+from gfc.sql import NL, Moment, Number, all_of, Truth, bracketed, named, select
 
 if TYPE_CHECKING:
     from gfc.targets import Target
+
+
+class Columns(dict[str, Number]):
+    """Values that a step computes, so that later steps need not spell them out again."""
+
+    def keep(self, name: str, sql: Number) -> Number:
+        if isinstance(sql, int):
+            return sql
+        self[name] = sql
+        return name
+
+    def shorten(self, name: str, sql: Number) -> Number:
+        return self.keep(name, sql) if len(str(sql)) > 24 else sql
+
+    def moment(self, name: str, moment: Moment) -> Moment:
+        return Moment(self.shorten(f"{name}tick", moment.tick), self.shorten(f"{name}nanos", moment.nanos))
 
 
 class Scope:
@@ -18,6 +34,7 @@ class Scope:
         self.target = target
         self.prefix = prefix
         self.checks: list[tuple[str, str]] = []
+        self.type_checks: list[tuple[str, str]] = []
 
     def setting(self, name: str, sql: Number) -> Number:
         """Returns SQL for a value that the engine computes once."""
@@ -35,10 +52,16 @@ class Scope:
         if fault is not False:
             self.checks.append(("TRUE" if fault is True else fault, message))
 
-    def guarded(self, checks: list[tuple[str, str]]) -> Truth:
-        if not checks:
-            return True
-        return case(*((fault, self.target.fail(message)) for fault, message in checks), otherwise=1) + " = 1"
+    def check_type(self, fault: Truth, message: str) -> None:
+        """The same for a fault that could keep later SQL from binding."""
+        if self.target.checks_while_binding and isinstance(fault, str):
+            self.type_checks.append((fault, message))
+        else:
+            self.check(fault, message)
+
+    def guard(self, checks: list[tuple[str, str]]) -> Truth:
+        """A condition that holds, unless a check makes it fail."""
+        return all_of(self.target.binding_guard(self.type_checks), self.target.guard(checks))
 
 
 class QueryScope(Scope):
@@ -108,6 +131,10 @@ class QueryScope(Scope):
             self._later.append(f"FROM {name} ")
         return name
 
+    def extend(self, role: str, rows: str, columns: Columns, *, reuse: str = "") -> str:
+        """Adds columns to the step `rows`, if there are any."""
+        return self.step(role, select(["*", *named(columns)], rows), reuse=reuse) if columns else rows
+
     @property
     def checked(self) -> Truth:
         """A condition that makes the engine run the checks that stand with the settings."""
@@ -115,7 +142,7 @@ class QueryScope(Scope):
 
     def finish(self, relation: str, source: Source, row_filter: Truth, result: str) -> str:
         rows = select(["*"], relation, row_filter)
-        folded = self.guarded([check for check in self.checks if self._is_folded(check[0])])
+        folded = self.guard([check for check in self.checks if self._is_folded(check[0])])
         if isinstance(folded, str):
             rows = select(["*"], f"{bracketed(rows)} AS i", self.on_input(folded))
         steps = [f"{self.input} AS {self.target.input(rows, source)}", *self._steps]
@@ -123,7 +150,7 @@ class QueryScope(Scope):
         return bracketed(f"WITH {f',{NL}'.join(steps)}{NL}{result}")
 
     def _settings_steps(self) -> list[str]:
-        guard = self.guarded([check for check in self.checks if not self._is_folded(check[0])])
+        guard = self.target.guard([check for check in self.checks if not self._is_folded(check[0])])
         layers = [layer for layer in self._layers if layer]
         if not layers and guard is True:
             return []

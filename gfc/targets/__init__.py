@@ -7,9 +7,9 @@ from pkgutil import iter_modules
 
 from gfc.targets._base import Target
 from gfc.targets._clock import Clock
-from gfc.targets._values import Arm, Value
+from gfc.targets._values import Arm, Ends, Value
 
-__all__ = ["NAMES", "Arm", "Clock", "Target", "Value", "load"]
+__all__ = ["NAMES", "Arm", "Clock", "Ends", "Target", "Value", "load"]
 
 NAMES = tuple(sorted(module.name for module in iter_modules(__path__) if not module.name.startswith("_")))
 

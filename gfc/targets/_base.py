@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Expression, Grid, Kind, Relation, Source, Type, Unit
-from gfc.sql import Number, Truth, all_of, any_of, bracketed, case, select, union_all
+from gfc.sql import Number, Truth, all_of, any_of, bare, bracketed, case, choose, less, minus, plus, product, times, select, union_all
 from gfc.targets._clock import Clock, Counter
 from gfc.targets._syntax import Syntax
-from gfc.targets._values import Arm, Numbers, Value
+from gfc.targets._values import Arm, Ends, Numbers, Value
 
 if TYPE_CHECKING:
-    from gfc.lower.scope import QueryScope, Scope
+    from gfc.lower.scope import Columns, QueryScope, Scope
 
 # An appended column, its SQL on an input row `i`, and its value on an added row.
 Appended = tuple[Column, str, Value]
@@ -30,26 +30,41 @@ class Target(ABC):
     once = "MATERIALIZED "  # makes a CTE run once
     inline = "NOT MATERIALIZED "  # makes a CTE run where it is read
     folds_types = False  # a test of a column's type costs nothing at run time
+    checks_while_binding = False  # has a `binding_guard`
     has_indexes = False
     skips_nulls_quickly = False  # lag and lead take IGNORE NULLS, in linear time
     has_arg_max = False
     thins_rows = False  # hashing every row costs far less than sorting it
     double_type = "DOUBLE"
+    text_type = "TEXT"
 
     # Numbers and text
 
     def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
 
+    def message(self, message: str, shown: str | None) -> str:
+        if shown is None:
+            return self.string(f"gfc: {message}")
+        return f"{self.string(f'gfc: {message} ')} || coalesce(CAST({shown} AS {self.text_type}), 'NULL')"
+
     @abstractmethod
     def fail(self, message: str, shown: str | None = None) -> str:
         """SQL, usable as an integer, that raises `gfc: message`, followed by the value of `shown`."""
 
+    def guard(self, checks: list[tuple[str, str]]) -> Truth:
+        """A condition that raises the message of the first fault that holds, and else is true."""
+        return not checks or case(*((fault, self.fail(message)) for fault, message in checks), otherwise=1) + " = 1"
+
+    def binding_guard(self, checks: list[tuple[str, str]]) -> Truth:
+        """The same for faults of type, raised before the rest of the query is bound."""
+        return self.guard(checks)
+
     def bigint(self, sql: Number) -> str:
-        return f"CAST({sql} AS BIGINT)"
+        return f"CAST({bare(sql)} AS BIGINT)"
 
     def double(self, sql: Number) -> str:
-        return f"CAST({sql} AS {self.double_type})"
+        return f"CAST({bare(sql)} AS {self.double_type})"
 
     @abstractmethod
     def whole_number(self, sql: str) -> str:
@@ -60,10 +75,10 @@ class Target(ABC):
         return sql
 
     def quotient(self, left: Number, right: Number) -> str:
-        return f"({left} / {right})"
+        return product(left, "/", right)
 
     def remainder(self, left: Number, right: Number) -> str:
-        return f"({left} % {right})"
+        return product(left, "%", right)
 
     def div(self, left: Number, right: Number) -> Number:
         """Rounds toward zero."""
@@ -82,10 +97,10 @@ class Target(ABC):
             return left // right
         if right == 1:
             return left
-        return f"({self.div(left, right)} - {case((f'{self.mod(left, right)} < 0', 1), otherwise=0)})"
+        return minus(self.div(left, right), choose(less(self.mod(left, right), 0), 1, 0))
 
-    def floor_mod(self, left: Number, right: int) -> Number:
-        return self.mod(f"({self.mod(left, right)} + {right})", right)
+    def floor_mod(self, left: Number, right: Number) -> Number:
+        return self.mod(plus(self.mod(left, right), right), right)
 
     def shift_right(self, sql: Number, bits: int) -> Number:
         return sql >> bits if isinstance(sql, int) else f"({sql} >> {bits})"
@@ -116,12 +131,12 @@ class Target(ABC):
             if arm.kind is None:
                 return arm.sql
             if value.column.type:
-                return f"CAST({arm.sql} AS {value.column.type.sql})"
+                return f"CAST({bare(arm.sql)} AS {value.column.type.sql})"
             return self.cast_like(scope, arm, like)
 
         return case(*((arm.when, cast(arm)) for arm in value.arms))
 
-    def has_column(self, scope: QueryScope, column: Column) -> Truth:
+    def has_column(self, scope: QueryScope, column: Column, time: Column) -> Truth:
         """Tests at run time whether the input has a column of that name."""
         # The name means the input's column, which is NULL, if there is one; else the outer one.
         inner = f"SELECT {column.sql} FROM (SELECT * FROM {scope.input} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
@@ -139,7 +154,7 @@ class Target(ABC):
         value = str(scope.fact(name, self.try_cast_like(scope, given, column)))
         is_integer = column.type.kind is Kind.INTEGER if column.type else self.is_kind(scope.like(column), Kind.INTEGER)
         has_fraction = not given.isdigit() and all_of(is_integer, f"{self.whole_number(given)} IS NULL")
-        misfit = all_of(f"{given} IS NOT NULL", any_of(f"{value} IS NULL", has_fraction))
+        misfit = all_of(given.isdigit() or f"{given} IS NOT NULL", any_of(f"{value} IS NULL", has_fraction))
         scope.check(misfit, f"the CONSTANT does not fit the column {column.name}")
         return self.cast_checked(scope, given, column) if constant.is_literal and self.folds_types else value
 
@@ -151,7 +166,7 @@ class Target(ABC):
     def numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
         """How to compute with a LINEAR column, whose neighbouring values are `NAME_before` and `NAME_after`."""
         if column.type is None:
-            scope.check(
+            scope.check_type(
                 f"NOT ({self.is_kind(scope.like(column), *NUMERIC_KINDS)})",
                 f"LINEAR needs a numeric column, and {column.name} is not one",
             )
@@ -181,27 +196,30 @@ class Target(ABC):
         """The digits of a DECIMAL, as a wide whole number."""
         raise NotImplementedError
 
-    def wide_div(self, left: str, right: str) -> str:
+    def wide_div(self, left: Number, right: Number) -> str:
         """Divides wide numbers whose quotient fits a BIGINT."""
         return self.quotient(left, right)
 
-    def wide_quotient(self, left: str, right: str) -> str:
+    def wide_quotient(self, left: Number, right: Number) -> str:
         """Divides wide numbers without a remainder."""
         return self.wide_div(left, right)
 
-    def interpolate(self, low: str, high: str, part: Number, span: Number) -> str:
-        """The point `part / span` of the way between two BIGINTs, rounded half away from zero."""
-        halves = self.div(f"(2 * ({low} * {span} + ({high} - {low}) * {part}))", span)
-        return f"({halves} - {self.div(halves, 2)})"
+    def halved(self, halves: Number) -> Number:
+        """Rounds a truncated count of halves to a whole number, away from zero."""
+        return minus(halves, self.div(halves, 2))
 
-    def interpolate_wide(self, low: str, high: str, part: str, span: str) -> str:
-        """The same between wide numbers. The slope is split so that no product exceeds the span squared."""
-        span, rise = self.wide(span), f"({high} - {low})"
-        rest = self.mod(f"({self.mod(rise, span)} + {span})", span)
-        whole = f"({low} + {self.wide_quotient(f'({rise} - {rest})', span)} * {part})"
-        is_negative = f"{whole} + {self.wide_div(f'({rest} * {part})', span)} < 0"
-        nudge = case((is_negative, 1), otherwise=0)
-        return f"({whole} + {self.wide_div(f'(2 * {rest} * {part} + {span} - {nudge})', f'(2 * {span})')})"
+    def interpolate_wide(self, name: str, ends: Ends, part: Number, per_gap: Columns) -> Number:
+        """The point `part / span` of the way between two wide numbers, rounded half away from zero.
+
+        The slope is split into a whole number and a rest, so that no product exceeds the span squared.
+        """
+        span, rise = self.wide(ends.span), minus(ends.high, ends.low)
+        rest = self.floor_mod(rise, span)
+        slope = per_gap.keep(f"{name}_slope", case((ends.are_wide, self.wide_quotient(minus(rise, rest), span))))
+        over = times(per_gap.keep(f"{name}_rest", case((ends.are_wide, rest))), part)
+        under = plus(per_gap.keep(f"{name}_low", ends.low), times(slope, part))
+        nudge = choose(less(plus(under, self.wide_div(over, span)), 0), 1, 0)
+        return plus(under, self.wide_div(minus(plus(times(2, over), span), nudge), times(2, span)))
 
     # Rows
 
@@ -230,7 +248,7 @@ class Target(ABC):
 
     def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
         """Adds the step with the typed values of added rows, under the given names."""
-        columns = [f"{self.typed(scope, value, scope.like(value.column))} AS {name}" for name, value in values]
+        columns = [f"{bare(self.typed(scope, value, scope.like(value.column)))} AS {name}" for name, value in values]
         return scope.step("added", select(columns, rows))
 
     def added_by_name(self, scope: QueryScope, rows: str, values: list[Value], appended: list[Appended]) -> str:

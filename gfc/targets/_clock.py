@@ -73,7 +73,7 @@ class Clock(ABC):
 
     def per_gap(self) -> dict[str, Number]:
         """What `value` needs of the marks of a gap's two rows."""
-        return {"t": "t"} if self.stamps_keep_type else {}
+        return {"t": "t"} if self.stamps_keep_type and not self.type else {}
 
     def with_stamp(self, time: str, body: Callable[[str], str]) -> str:
         return body(self.stamp(time))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gfc.ir import Column, Kind
-from gfc.sql import Truth
+from gfc.sql import Number, Truth
 
 
 class Arm(NamedTuple):
@@ -22,6 +22,15 @@ class Value(NamedTuple):
     arms: list[Arm]
     is_whole: bool = False  # it has passed no function, so it still has its column's length or scale
     has_equality: bool = True  # False if the column might be json
+
+
+class Ends(NamedTuple):
+    """The values on both sides of a gap, as whole numbers, and the distance between them."""
+
+    low: Number
+    high: Number
+    span: Number
+    are_wide: Truth  # too large to weigh in 64 bits
 
 
 class Numbers(NamedTuple):

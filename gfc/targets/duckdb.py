@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Kind, Relation
-from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, select, times
+from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, product, bare, select, times
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Syntax
@@ -36,26 +36,13 @@ class DuckDBClock(Clock):
         return f"CASE typeof({self.like}) {_FINEST} ELSE 1000 END"
 
     def is_present(self, time: str) -> str:
-        typed = time if self.type else f"CAST({time} AS TIMESTAMP)"
-        if not self.type:
-            typed = case((self.zoned, f"isinf(CAST({time} AS TIMESTAMPTZ))"), otherwise=f"isinf({typed})")
-        else:
-            typed = f"isinf({time})"
-        return case((typed, self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL")
+        return case((f"isinf({time})", self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL")
 
     def stamp(self, time: str) -> str:
         return time
 
     def moment(self, stamp: str) -> Moment:
-        # The casts let any type bind, so that a wrong one gets our message.
-        exact = f"epoch_ns({stamp if self.type else f'CAST({stamp} AS TIMESTAMP_NS)'})"
-        tick: Number = f"epoch_us({stamp})"
-        if not self.type:
-            tick = choose(self.zoned, *(f"epoch_us(CAST({stamp} AS {t}))" for t in ("TIMESTAMPTZ", "TIMESTAMP")))
-        return Moment(
-            choose(self._has_nanos, self.target.floor_div(exact, 1000), tick),
-            choose(self._has_nanos, self.target.floor_mod(exact, 1000), 0),
-        )
+        return Moment(f"epoch_us({stamp})", choose(self._has_nanos, self.target.mod(f"nanosecond({stamp})", 1000), 0))
 
     def value(self, moment: Moment, own_time: str | None) -> Arm:
         def cast(sql: str) -> str:
@@ -63,9 +50,9 @@ class DuckDBClock(Clock):
 
         tick = self.target.bigint(moment.tick) if isinstance(moment.tick, int) else moment.tick
         sql = case(
-            (self.zoned, cast(f"make_timestamptz({tick})")),
+            (self.zoned, cast(f"make_timestamptz({bare(tick)})")),
             (moment.nanos != 0 and self._has_nanos, cast(f"make_timestamp_ns({plus(times(tick, 1000), moment.nanos)})")),
-            otherwise=cast(f"make_timestamp({tick})"),
+            otherwise=cast(f"make_timestamp({bare(tick)})"),
         )
         return Arm(True, sql, self.type and self.type.kind)
 
@@ -96,20 +83,25 @@ _FINEST = "WHEN 'TIMESTAMP_S' THEN 1000000000 WHEN 'TIMESTAMP_MS' THEN 1000000 W
 
 class DuckDB(Target):
     name = "duckdb"
-    syntax = Syntax("duckdb", has_group_by_all=True, own_bucket_origin=10959)
+    syntax = Syntax("duckdb", has_group_by_all=True, own_bucket_origin=10959, bare_decimal=(18, 3))
     time_clock = DuckDBClock
-    folds_types = has_arg_max = thins_rows = True
+    folds_types = checks_while_binding = has_arg_max = thins_rows = True
     # skips_nulls_quickly stays off: IGNORE NULLS takes quadratic time over a long run of NULLs.
 
     def fail(self, message: str, shown: str | None = None) -> str:
-        return f"error({self.string(f'gfc: {message}')})"
+        return f"error({self.message(message, shown)})"
+
+    def binding_guard(self, checks: list[tuple[str, str]]) -> Truth:
+        # The digits of round() are computed while binding, and the failed cast quotes the message.
+        faults = ((fault, self.string(f"gfc: {message}")) for fault, message in checks)
+        return not checks or f"round(1.0, CAST({case(*faults, otherwise=self.string('0'))} AS INTEGER)) = 1"
 
     def whole_number(self, sql: str) -> str:
         whole = f"TRY_CAST({sql} AS BIGINT)"
         return case((f"{whole} = TRY_CAST({sql} AS DECIMAL(38, 9))", whole))
 
     def quotient(self, left: Number, right: Number) -> str:
-        return f"({left} // {right})"
+        return product(left, "//", right)
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         names = "|".join(_TYPE_NAMES[kind] for kind in kinds)
@@ -118,8 +110,9 @@ class DuckDB(Target):
     def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
         return f"cast_to_type({arm.sql}, {like})"
 
-    def has_column(self, scope: QueryScope, column: Column) -> Truth:
-        return f"lower(alias(COLUMNS(*))) = lower({self.string(column.name)})"
+    def has_column(self, scope: QueryScope, column: Column, time: Column) -> Truth:
+        names = ", ".join(f"lower({self.string(each.name)})" for each in (time, column))
+        return f"typeof(row(*COLUMNS(lambda c: lower(c) IN ({names})))) <> typeof(row(i.{time.sql}))"
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
         if column.type:
@@ -169,9 +162,6 @@ class DuckDB(Target):
     ) -> str:
         added = self.added_by_name(scope, rows, values, appended)
         passed = self.passed(scope, appended)
-        if appended and relation.columns is None:
-            # Lets a name that is taken bind, so that it gets our message.
-            passed = select(["*"], bracketed(passed))
         return f"{passed}{NL}UNION ALL BY NAME{NL}SELECT * FROM {added}"
 
 

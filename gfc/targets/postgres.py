@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import DAY_NANOS, Column, Kind, Relation, Source, Type, Unit
-from gfc.sql import Moment, Number, Truth, all_of, any_of, bracketed, call, case, choose, minus, plus, select, union_all
+from gfc.sql import Moment, Number, Truth, all_of, any_of, bare, bracketed, call, case, choose, minus, plus, select, union_all
 from gfc.targets._base import NUMERIC_KINDS, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Syntax
@@ -56,10 +56,10 @@ class PostgresClock(Clock):
 
     def stamp(self, time: str) -> str:
         # A float holds microseconds exactly in these years, and is much quicker than extract's numeric.
-        quick = f"CAST(date_part('epoch', {time}) * 1000000 AS BIGINT)"
+        quick = f"date_part('epoch', {time}) * 1000000"
         # Postgres rejects another type before it runs anything, and quotes this line.
         note = "" if self.type else "/* gfc: needs a date or a timestamp */ "
-        return case((f"{note}{time} BETWEEN DATE '1900-01-01' AND DATE '2100-01-01'" if False else f"{time} BETWEEN '1900-01-01' AND '2100-01-01'", note + quick), otherwise=_tick(time))
+        return case((f"{time} BETWEEN {note}'1900-01-01' AND '2100-01-01'", f"CAST({note}{quick} AS BIGINT)"), otherwise=_tick(time))
 
     def _time(self, epoch: str, tick: Number, *, on_seconds: bool) -> str:
         # An interval is multiplied as a float, which is exact for whole seconds.
@@ -127,14 +127,14 @@ class Postgres(Target):
 
     def fail(self, message: str, shown: str | None = None) -> str:
         # The subquery keeps the planner from folding the cast in a branch that is not taken.
-        return f"CAST((SELECT {self.string(f'gfc: {message}')}) AS INTEGER)"
+        return f"CAST((SELECT {self.message(message, shown)}) AS INTEGER)"
 
     def whole_number(self, sql: str) -> str:
         text = f"CAST({sql} AS TEXT)"
         return case((f"{text} ~ '^ *[+-]?[0-9]+([.]0*)? *$'", self.bigint(self.wide(text))))
 
     def remainder(self, left: Number, right: Number) -> str:
-        return f"mod({left}, {right})"
+        return f"mod({bare(left)}, {bare(right)})"
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         names = ", ".join(f"'{name}'::regtype" for kind in kinds for name in _TYPE_NAMES[kind])
@@ -206,8 +206,8 @@ class Postgres(Target):
     def unscaled(self, decimal: str, scale: int) -> str:
         return f"({decimal} * 1e{scale})"
 
-    def wide_div(self, left: str, right: str) -> str:
-        return f"div({left}, {right})"
+    def wide_div(self, left: Number, right: Number) -> str:
+        return f"div({bare(left)}, {bare(right)})"
 
     def input(self, query: str, source: Source) -> str:
         # Postgres stores a CTE over a volatile view whatever it is told.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import DAY_NANOS, Column, Grid, Kind, Relation, Source, Type
-from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, select, union_all
+from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, product, select, union_all
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Syntax
@@ -102,8 +102,9 @@ class SparkClock(Clock):
 
 class Spark(Target):
     name = "spark"
-    syntax = Syntax("spark", name_quote="`", has_group_by_all=True)
+    syntax = Syntax("spark", name_quote="`", has_group_by_all=True, timestamp_types=("TIMESTAMP_NTZ", "TIMESTAMP"), bare_decimal=(10, 0))
     time_clock = SparkClock
+    text_type = "STRING"
     once = inline = ""
     folds_types = skips_nulls_quickly = True
 
@@ -112,14 +113,14 @@ class Spark(Target):
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
 
     def fail(self, message: str, shown: str | None = None) -> str:
-        return f"raise_error({self.string(f'gfc: {message}')})"
+        return f"raise_error({self.message(message, shown)})"
 
     def whole_number(self, sql: str) -> str:
         whole = f"try_cast({sql} AS BIGINT)"
         return case((f"{whole} = try_cast({sql} AS DECIMAL(38, 9))", whole))
 
     def quotient(self, left: Number, right: Number) -> str:
-        return f"({left} div {right})"
+        return product(left, "div", right)
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         return f"typeof({like}) RLIKE '^({'|'.join(_TYPE_NAMES[kind] for kind in kinds)})$'"
@@ -127,7 +128,7 @@ class Spark(Target):
     def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
         return f"variant_get(CAST({arm.sql} AS VARIANT), '$', typeof({like}))"
 
-    def has_column(self, scope: QueryScope, column: Column) -> Truth:
+    def has_column(self, scope: QueryScope, column: Column, time: Column) -> Truth:
         # A column of the input takes precedence over an alias in the same list.
         blank = f"(SELECT 1) LEFT JOIN {scope.input} ON FALSE"
         taken = select([f"TRUE AS {column.sql}", f"{column.sql} IS NULL AS {scope.prefix}taken"], blank)
@@ -165,7 +166,7 @@ class Spark(Target):
         # A product of decimals would lose digits past the sixth.
         return Numbers(False, self._digits, lambda whole, *_: [Arm(True, f"concat({whole}, 'E-{type_.scale or 0}')", Kind.TEXT)])
 
-    def wide_quotient(self, left: str, right: str) -> str:
+    def wide_quotient(self, left: Number, right: Number) -> str:
         # div gives a BIGINT, so a long quotient is found in two halves.
         half, step = 10**18, f"({right} * {10**18})"
         upper = case((f"abs({left}) < {step} * 9e18", self.quotient(left, step)), otherwise=self.fail("LINEAR needs more than 36 digits"))

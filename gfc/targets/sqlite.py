@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from gfc.ir import Column, Expression, Kind, Relation, Source
-from gfc.sql import NL, Number, Truth, all_of, any_of, bracketed, case, choose, select, union_all
+from gfc.sql import NL, Number, Truth, all_of, any_of, bare, bracketed, case, choose, select, union_all
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
 from gfc.targets._syntax import Syntax
-from gfc.targets._values import Arm, Numbers, Value
+from gfc.targets._values import Arm, Ends, Numbers, Value
 
 if TYPE_CHECKING:
-    from gfc.lower.scope import QueryScope, Scope
+    from gfc.lower.scope import Columns, QueryScope, Scope
 
 # How SQLite reads a declared type: the first that matches counts.
 _AFFINITIES = {
@@ -34,14 +34,18 @@ class _Declared:
 
     def __init__(self, scope: QueryScope, column: Column, name: str) -> None:
         self.scope, self.name, self.type = scope, name, column.type
-        self.stored = None if column.type else column.stored
+        self.stored = [] if column.type else [each for each in (column.stored, *column.also_stored) if each]
 
     def _text(self) -> Number:
-        assert self.stored
         string = self.scope.target.string
-        table = ", ".join(string(part) for part in (self.stored.table, self.stored.database) if part)
-        found = f"name = {string(self.stored.column)} COLLATE NOCASE"
-        lookup = select(["upper(type)"], f"pragma_table_xinfo({table})", found)
+        lookups = []
+        for stored in self.stored:
+            table = ", ".join(string(part) for part in (stored.table, stored.database) if part)
+            found = f"name = {string(stored.column)} COLLATE NOCASE"
+            lookups.append(select(["upper(type) AS type"], f"pragma_table_xinfo({table})", found))
+        lookup = lookups[0]
+        if len(lookups) > 1:
+            lookup = select(["max(type)"], bracketed(union_all(*lookups)), True, "HAVING count(DISTINCT type) = 1")
         return self.scope.setting(f"{self.name}_declared", bracketed(lookup))
 
     def is_kind(self, kind: Kind) -> Truth:
@@ -64,7 +68,9 @@ class _Declared:
 
 class SQLite(Target):
     name = "sqlite"
-    syntax = Syntax("sqlite", has_lateral=False, has_time_types=False)
+    syntax = Syntax("sqlite", has_lateral=False, has_time_types=False,
+ name_quote="`",  # an unknown name in double quotes is silently taken for a string
+ shift_time="strftime('%Y-%m-%d %H:%M:%f', {time}, 'auto', '{seconds} seconds')",)
     time_clock = SQLiteClock
     counter = SQLiteCounter
     has_indexes = True
@@ -72,8 +78,7 @@ class SQLite(Target):
 
     def fail(self, message: str, shown: str | None = None) -> str:
         # The error for a bad JSON path quotes the path.
-        text = self.string(f"gfc: {message} ") + f" || quote({shown})" if shown else self.string(f"gfc: {message}")
-        return f"json_extract('{{}}', {text})"
+        return f"json_extract('{{}}', {self.message(message, shown)})"
 
     def bigint(self, sql: Number) -> str:
         return f"CAST({sql} AS INTEGER)"
@@ -144,26 +149,29 @@ class SQLite(Target):
         faults = tuple((f"{end} >= ''", self.fail(f"{message} holds", end)) for end in ends)
         return Numbers(any_of(declared.is_kind(Kind.FLOAT), by_values), unscaled, rescaled, faults)
 
-    def interpolate_wide(self, low: str, high: str, part: str, span: str) -> str:
-        """There is no wide type, so the product that does not fit is built bit by bit."""
-        step = f"(2 * rest + (part >> bit & 1) * rise)"
-        start = select(
-            ["62", "0", "0", f"{high} % span - {low} % span", "part", "span", f"{low} / span * -part + {low} + {high} / span * part"],
-            bracketed(f"SELECT {part} AS part, {self.checked(f'({span} * 4)')} / 4 AS span"),
-        )
-        carried = f"2 * whole + {self.floor_div(step, 'span')}"
-        again = select(["bit - 1", carried, f"({step} % span + span) % span", "rise", "part", "span", "base"], "product", "bit >= 0")
-        result = select(["base + whole + (2 * rest > span OR 2 * rest = span AND base + whole >= 0)"], "product", "bit < 0")
-        names = "bit, whole, rest, rise, part, span, base"
-        long_hand = bracketed(f"WITH RECURSIVE product ({names}) AS {bracketed(union_all(start, again))}{NL}{result}")
-        seconds = f"({part} / 1000000)", f"({span} / 1000000)"
+    def interpolate_wide(self, name: str, ends: Ends, part: Number, per_gap: Columns) -> Number:
+        """There is no wide type. Counting in seconds is mostly enough; else the product is built bit by bit."""
+        low, high = per_gap.keep(f"{name}_low", ends.low), per_gap.keep(f"{name}_high", ends.high)
+        span = ends.span
         fits_in_seconds = all_of(
             f"{part} % 1000000 = 0",
             f"{span} % 1000000 = 0",
             f"(abs({low} * 1.0) + abs({high} * 1.0) + 1) * {span} < 2e24",
             f"typeof({span}) = 'integer'",
         )
-        return case((fits_in_seconds, self.interpolate(low, high, *seconds)), (f"{low} + {high} IS NOT NULL", long_hand))
+        seconds = self.div(span, 10**6)
+        halves = f"(2 * ({low} * {seconds} + ({high} - {low}) * {self.div(part, 10**6)}) / {seconds})"
+        names = "bit, whole, rest, rise, part, span, base"
+        given = select([f"{part} AS part", f"{self.checked(f'({span} * 4)')} / 4 AS span"])
+        base = f"{low} - {low} / span * part + {high} / span * part"
+        start = select(["62", "0", "0", f"{high} % span - {low} % span", "part", "span", base], bracketed(given))
+        step = "(2 * rest + (part >> bit & 1) * rise)"
+        doubled = [f"2 * whole + {self.floor_div(step, 'span')}", bare(self.floor_mod(step, "span"))]
+        again = select(["bit - 1", *doubled, "rise", "part", "span", "base"], "product", "bit >= 0")
+        rounded = "base + whole + (2 * rest > span OR 2 * rest = span AND base + whole >= 0)"
+        product = f"WITH RECURSIVE product ({names}) AS {bracketed(union_all(start, again))}"
+        long_hand = bracketed(product + NL + select([rounded], "product", "bit < 0"))
+        return case((fits_in_seconds, self.halved(halves)), otherwise=long_hand)
 
     def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
         # Unlike a recursive CTE, json_each lets an outer filter reach the input's index.
