@@ -1,0 +1,34 @@
+"""What git is about to commit."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from gfc.dbt.project import PROJECT_FILE
+from gfc.errors import Error
+
+
+@dataclass(frozen=True)
+class Index:
+    tracked: frozenset[Path]
+    unstaged: frozenset[Path]  # tracked, but different on disk
+
+    @classmethod
+    def read(cls) -> Index:
+        return cls(_list("--cached"), _list("--modified"))
+
+
+def _list(kind: str) -> frozenset[Path]:
+    # Stay in the current folder: the GIT_DIR that a hook inherits makes git take any other for the top.
+    command = ["git", "ls-files", "-z", kind, "--", ":(top,icase)*sql", f":(top)*{PROJECT_FILE}"]
+    try:
+        result = subprocess.run(command, capture_output=True, check=False)
+    except OSError as error:
+        raise Error(f"--hook cannot run git: {error.strerror}") from None
+    if result.returncode:
+        reason = os.fsdecode(result.stderr).strip().removeprefix("fatal: ")
+        raise Error(f"--hook cannot read git's index: {reason}", "Outside a commit, use `gfc dbt --check`.")
+    return frozenset(Path(os.path.abspath(name)) for name in os.fsdecode(result.stdout).split("\0") if name)
