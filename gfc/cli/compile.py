@@ -19,9 +19,7 @@ examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("file", metavar="FILE", help="the SQL to compile, or - for standard input")
-    parser.add_argument(
-        "-t", "--target", type=str.lower, choices=targets.NAMES, help="the engine that will run it"
-    )
+    parser.add_argument("-t", "--target", choices=targets.NAMES, help="the engine that will run it")
     known = parser.add_mutually_exclusive_group()
     known.add_argument(
         "--schema", metavar="FILE.sql", help="DDL of the tables, for earlier errors and tighter SQL"

@@ -121,9 +121,7 @@ class Axis:
         ):
             return TimeLiteral(int(number) * 10**9, 0)  # Unix seconds, as the column may hold
         if number is not None or keys(tokens) in (["TRUE"], ["FALSE"]):
-            raise source.error(
-                tokens[0], f"{what} must be a time", "Write one such as '2026-01-31 14:30:00'."
-            )
+            raise source.error(tokens[0], f"{what} must be a time", "Write one such as '2026-01-31'.")
         is_cast = (is_string and "::" in keys(tokens)) or tokens[0].key == "CAST"
         if is_string and (times.looks_iso(string) or not is_cast or not source.syntax.has_time_types):
             time = times.literal(source, string, type_word)

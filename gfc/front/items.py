@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfc.front import names
+from gfc.front.outline import Select
 from gfc.front.source import Is, Token, Tokens, key_at, keys, walk, word_set
 
 # A last word that ends an expression, and so is not an alias without AS.
@@ -10,6 +11,12 @@ _ENDINGS = names.VALUE_WORDS | word_set(
     "ARRAY DAY DAYS END HOUR HOURS ISNULL LOCAL MICROSECOND MICROSECONDS MILLISECOND MILLISECONDS MINUTE "
     "MINUTES MONTH MONTHS NANOSECOND NANOSECONDS NORMALIZED NOTNULL NULLS PRECISION QUARTER QUARTERS "
     "SECOND SECONDS UNKNOWN VARYING WEEK WEEKS YEAR YEARS ZONE"
+)
+_GENERATORS = word_set(
+    "EXPLODE EXPLODE_OUTER INLINE INLINE_OUTER JSON_TUPLE POSEXPLODE POSEXPLODE_OUTER STACK"
+)
+_AFTER_CAST = word_set(
+    "AND AT BETWEEN COLLATE GLOB ILIKE IN IS ISNULL LIKE NOT NOTNULL OR OVERLAPS RLIKE SIMILAR"
 )
 _NOT_CALLS = frozenset(("AND", "OR", "NOT", "IN", "BETWEEN", "WHERE", "CAST"))
 
@@ -24,15 +31,16 @@ def without_alias(item: Tokens) -> tuple[Tokens, Token | None]:
     if len(item) > 1 and last.is_name and not last.templated:
         expression = item[:-1]
         is_call = expression[-1].key == "(" and key_at(expression, 0) != "INTERVAL"
-        is_plain = bool(names.column_parts(expression)) and expression[-1].ends_operand
+        is_column = bool(names.column_parts(expression)) and expression[-1].ends_operand
         if last.key in _ENDINGS:
-            is_unit = last.key not in names.VALUE_WORDS and last.key not in ("END", "ISNULL", "NOTNULL")
-            is_alias = is_unit and (is_plain or (is_call and len(expression) == 2))
+            may_be_name = last.key not in names.VALUE_WORDS and last.key not in ("END", "ISNULL", "NOTNULL")
+            is_alias = may_be_name and (is_column or (is_call and len(expression) == 2))
         else:
             is_alias = expression[-1].ends_operand and (
-                is_plain or len(expression) > 1 or not item[0].is_name
+                is_column or len(expression) > 1 or not item[0].is_name
             )
-        if is_alias:
+        is_unit = "INTERVAL" in keys(expression[-2:]) and expression[-1].kind is not Is.WORD
+        if is_alias and not is_unit:
             return expression, last
     return item, None
 
@@ -59,8 +67,11 @@ def cast_type(expression: Tokens) -> Tokens | None:
     is_operand = at == 1 or (name and (end == at or (end + 1 == at and words[end] == "(")))
     last = len(words) - words[::-1].index("::")
     is_type = all(token.kind is Is.WORD or token.key in ("(", "[", "::") for token in expression[at:])
-    # `x::date IS NULL` ends in words too; no type that gfc knows is spelled like that.
-    return expression[last:] if is_operand and is_type and words[last:] and "IS" not in words else None
+    return (
+        expression[last:]
+        if is_operand and is_type and words[last:] and _AFTER_CAST.isdisjoint(words[at:])
+        else None
+    )
 
 
 def is_bucket(tokens: Tokens, index: int) -> bool:
@@ -75,8 +86,25 @@ def may_expand(expression: Tokens) -> bool:
     return any(token.key in ("COLUMNS", "UNNEST", "UNPACK") for token in walk(expression))
 
 
-def is_repeatable(condition: Tokens) -> bool:
-    """Whether a condition is cheap, and gives the same answer each time."""
+def is_generator(expression: Tokens) -> bool:
+    return key_at(expression, 1) == "(" and expression[0].key in _GENERATORS
+
+
+def is_plain(select: Select) -> bool:
+    """Whether it only picks columns and rows of one relation, cheaply and the same way each time."""
+    return (
+        len(select.joins) == 1
+        and select.sections.keys() <= {"SELECT", "FROM", "WHERE"}
+        and key_at(select.sections.get("SELECT", ()), 1) != "DISTINCT"
+        and all(
+            (star(item) or ([], False))[1] or names.column_parts(without_alias(item)[0])
+            for item in select.items or ()
+        )
+        and _is_repeatable(select.sections.get("WHERE", ()))
+    )
+
+
+def _is_repeatable(condition: Tokens) -> bool:
     for tokens in [condition, *(token.inner for token in walk(condition) if token.inner)]:
         for at, token in enumerate(tokens):
             is_call = (

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gfc.front.relations import JOIN_WORDS, Item
-from gfc.front.source import Is, Token, Tokens, key_at, keys, split
+from gfc.front.source import Is, Token, Tokens, key_at, keys, split, walk
 
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")
 _SECTIONS = frozenset(("FROM", "WHERE", "HAVING", "LIMIT", "INTO", "RETURNING"))
@@ -21,6 +21,7 @@ _FINAL_SECTIONS = {
     ("WITH", "DATA"),
     ("WITH", "CHECK"),
 }
+_CTE_STARTS = (["AS", "("], ["AS", "MATERIALIZED"], ["AS", "NOT"])
 
 
 class Cte(NamedTuple):
@@ -43,12 +44,26 @@ class Select(NamedTuple):
     items: list[list[Token]] | None  # None if it has no select list
     joins: list[Join]
 
+    def may_vary(self, section: str) -> bool:
+        """Whether Jinja may add to the section, or take from it."""
+        # A macro after a relation reads as its alias, but may well be a join.
+        has_macro = section == "FROM" and any(j.item.alias and j.item.alias.is_jinja for j in self.joins)
+        return has_macro or any(token.kind is Is.BLOCK for token in self.sections.get(section, ()))
+
+    @property
+    def counts_columns(self) -> bool:
+        """Whether it may refer to its columns by position, as ORDER BY 1 does."""
+        sorting = (token for word in _SECTIONS_WITH_BY for token in walk(self.sections.get(word, ())))
+        is_distinct_on = keys(self.sections.get("SELECT", ())[1:3]) == ["DISTINCT", "ON"]
+        return is_distinct_on or any(token.kind is Is.NUMBER or token.key == "ALL" for token in sorting)
+
 
 class Query(NamedTuple):
     ctes: list[Cte]
     is_recursive: bool
     terms: list[Select]  # the sides of its set operators
     other: Tokens  # CREATE VIEW v AS, INSERT INTO t and the like
+    doubtful: list[Token]  # names that Jinja may define as a CTE twice, only sometimes, or out of place
 
 
 def query(tokens: Tokens) -> Query:
@@ -67,7 +82,27 @@ def query(tokens: Tokens) -> Query:
             break
         other.append(token)
         index += 1
-    return Query(ctes, is_recursive, [select(term) for term in _terms(tokens[index:]) if term], other)
+    terms = [select(term) for term in _terms(tokens[index:]) if term]
+    return Query(ctes, is_recursive, terms, other, _doubtful(tokens, index, ctes))
+
+
+def _doubtful(tokens: Tokens, body: int, ctes: list[Cte]) -> list[Token]:
+    if not any(token.is_jinja for token in tokens):
+        return []
+    start = ctes[0].name.start if ctes else 0
+    has_blocks = any(token.kind is Is.BLOCK and token.start > start for token in tokens[:body])
+    certain = set() if has_blocks else {cte.name for cte in ctes}
+    words = keys(tokens)
+    return [
+        token
+        for at, token in enumerate(tokens)
+        if token.is_name
+        and token not in certain
+        and (
+            words[at + 1 : at + 3] in _CTE_STARTS
+            or (words[at + 1 : at + 2] == ["("] and words[at + 2 : at + 4] in _CTE_STARTS)
+        )
+    ]
 
 
 def _ctes(tokens: Tokens, index: int) -> tuple[list[Cte], int]:

@@ -189,6 +189,8 @@ class _Feeder:
         phrase, before = self._phrase(tokens, index), key_at(tokens, index - 1)
         if phrase == "TO":
             return not is_unit_range(tokens, index)
+        if key_at(tokens, index + 1) in _METHODS and index and tokens[index - 1].ends_operand:
+            return tokens[index].is_name and tokens[index].ends_operand  # a missing comma
         if phrase == "FILL":
             return key_at(tokens, index + 1) == "(" or bool(index and tokens[index - 1].ends_operand)
         if (before, phrase) == ("DISTINCT", "FROM") or (phrase == "TIME ZONE" and before in _BEFORE_ZONE):
@@ -203,12 +205,15 @@ class _Feeder:
         accepted = self.parser.accepts()
         expected = [word for word, terminal in self.terminals.items() if terminal in accepted]
         found = phrase if " " in phrase else token.key if token.inner else source.brief([token])
+        found = "a comma" if found == "," else found
         for terminal, (noun, hint) in _DECLARED.items():
             if terminal in accepted:
                 return source.error(token, f"expected {noun}, found {found}", hint)
         if phrase in _HEAD and phrase in self.fed:
             return source.error(token, f"{phrase} is given twice", "Remove one of them.")
-        if self.fed[-1:] == ["COLUMN"] and token.key != "," and (token.key in _ARITHMETIC):
+        if phrase == "PARTITION BY":
+            return source.error(token, "PARTITION BY must come first", _SHAPE)
+        if self.fed[-1:] == ["COLUMN"] and token.key in _ARITHMETIC:
             return source.error(tokens[index - 1], "only a column can stand here", _DECLARED["COLUMN"][1])
         if "LINEAR" in expected:
             wanted, hint = (
@@ -231,6 +236,7 @@ class _Feeder:
         return source.error(token, f"expected {wanted}, found {found}", hint)
 
 
+_METHODS = ("LINEAR", "FFILL", "BFILL", "CONSTANT")
 _BEFORE_ZONE = ("AT", "WITH", "WITHOUT")
 _ARITHMETIC = ("(", "::", "+", "-", "*", "/", "||", "[")
 

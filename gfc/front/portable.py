@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 
 from gfc.errors import CompileError
-from gfc.front import intervals, names, times
+from gfc.front import intervals, items, names, times
 from gfc.front.intervals import Amount
 from gfc.front.source import Is, Source, Tokens, key_at, keys, unbracket
 from gfc.ir import DAY_NANOS, TimeLiteral
@@ -110,14 +110,29 @@ def _as_text(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
             seconds = f"' || (({amount.factor}) * {count}) || '" if amount.factor else count
             sql, known = source.syntax.shift_time.format(time=sql, seconds=seconds), None
         is_date, end = is_date and not amount.elapsed % DAY_NANOS, stop
+    if not in_query:
+        _refuse_number(source, tokens, index, end, bool(known or typed or is_now or is_date))
     if typed or is_now or end > index + len(operand):
         source.replace(tokens[index].start, tokens[end - 1].end, sql)
     return end
 
 
+def _refuse_number(source: Source, tokens: Tokens, start: int, end: int, is_time: bool) -> None:
+    """Arithmetic and casts read the text '2026-01-31' as the number 2026."""
+    first = tokens[start]
+    is_time = is_time or first.key == "CURRENT_TIMESTAMP"
+    if is_time and (key_at(tokens, end) in ("+", "-") or key_at(tokens, start - 1) in ("+", "-")):
+        message = "this target can only add an interval to a time, or a number of days to a date"
+        raise source.error(first, message, "Write the time first, as in now() - INTERVAL 7 DAYS.")
+    cast = items.cast_type(tokens[start : start + 2]) if first.key == "CAST" else None
+    if cast and times.type_length(cast) and not is_time:
+        message = "on this target, a cast to a time type gives a number"
+        raise source.error(first, message, "Write date(x) or datetime(x), or leave the cast out.")
+
+
 def _is_date(operand: Tokens) -> bool:
     operand = unbracket(operand)
-    return key_at(operand, 0) == "CURRENT_DATE" or keys(operand) == ["DATE", "("]
+    return key_at(operand, 0) == "CURRENT_DATE" or (key_at(operand, 0) == "DATE" and len(operand) > 1)
 
 
 def _operand_end(tokens: Tokens, index: int) -> int:

@@ -86,8 +86,7 @@ class Resolver:
             return self._written(token)
         if self.shape.is_named and not self.shape.has(identity):
             raise source.error(token, f"the input has no column {shown}", self._near(token.text))
-        known = self.shape.find(names.stored(token, self.syntax), identity)
-        return Column(names.spell(known.name, self.syntax), known.name, known.type, known.stored)
+        return self.shape.find(names.stored(token, self.syntax), identity).column(self.syntax)
 
     def _written(self, token: Token, type_: ir.Type | None = None) -> Column:
         if not token.text:

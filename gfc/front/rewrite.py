@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 
 from gfc import ir
 from gfc.front import filters, names, spellings
 from gfc.front.follow import Call, Follower
 from gfc.front.parse import parse
+from gfc.front.relations import Item
 from gfc.front.resolve import Resolver
-from gfc.front.scan import Found
+from gfc.front.scan import Found, misplaced
 from gfc.front.schema import Catalog
 from gfc.front.source import Is, Source, Token, Tokens, walk
 from gfc.lower import lower, lower_bucket
 from gfc.targets import Target
 
-_INDENT = re.compile(r"[ \t]{0,40}")
+_MAX_JOINS = 64  # each clause in a join reads its WHERE again
 
 
 class Rewriter:
@@ -29,6 +30,9 @@ class Rewriter:
         self.clauses = {site: parse(source, site) for site in sites}
         self.follower = Follower(source, catalog, self.clauses)
         self.follower.statement(tokens)
+        for site in sites:
+            if site not in self.follower.places:
+                raise misplaced(source, site)
         self.resolved: dict[Found, ir.GapFill] = {}
         self.has_positional = any(token.is_positional for token in walk(tokens))
         self.joins = {
@@ -55,6 +59,7 @@ class Rewriter:
             *((site.clause[2].end, partial(self._clause, site)) for site in self.clauses),
             *((call.tokens[1].end, partial(self._bucket, call, spark_buckets)) for call in follower.calls),
         ]
+        steps += [(item.head[-1].end, partial(self._unbracket, item)) for item in follower.bracketed]
         if self.syntax.needs_subquery_alias and self.clauses:
             steps += [
                 (brackets.end, partial(self._name_subquery, brackets)) for brackets in follower.unaliased
@@ -71,16 +76,23 @@ class Rewriter:
             alias = " AS time_bucket" if call.tokens[0] in self.bare_items else ""
             self.source.replace(call.tokens[0].start, call.tokens[1].end, sql + alias)
 
+    def _unbracket(self, item: Item) -> None:
+        """`(t GAP FILL (...))` would leave a lone aliased subquery in brackets, which Postgres refuses."""
+        assert item.body
+        start, end = item.body.start, item.body.end
+        if item.alias:
+            self.source.replace(start, start + 1, "(SELECT * FROM ")
+        else:
+            self.source.replace(start, start + 1, " ")
+            self.source.replace(end - 1, end, " ")
+
     def _clause(self, site: Found) -> None:
-        source, place, tokens = self.source, self.follower.places[site], site.relation.tokens
-        shape = place.input
-        columns = (
-            ir.Column(names.spell(c.name, self.syntax), c.name, c.type, c.stored) for c in shape.columns
-        )
+        source, place = self.source, self.follower.places[site]
+        shape, (sql, used) = place.input, self._relation_sql(site.relation)
         relation = ir.Relation(
-            sql=self._relation_sql(site),
+            sql=sql,
             source=shape.source,
-            columns=tuple(columns) if shape.is_listed else None,
+            columns=tuple(known.column(self.syntax) for known in shape.columns) if shape.is_listed else None,
             order_is_seen=place.output.is_seen,
             partition_filter=self._partition_filter(site),
         )
@@ -88,40 +100,36 @@ class Rewriter:
             self.clauses[site], relation, self.prefixes[site.height]
         )
         self.resolved[site] = clause
-        start, end = tokens[0].start, site.clause[2].end
-        nearby = max(0, start - 400)
-        indent = _INDENT.match(source.text, source.text.rfind("\n", nearby, start) + 1 or nearby)
-        sql = "LATERAL " * self._needs_lateral(site) + lower(clause, self.target, indent[0] if indent else "")
-        for before, after in zip(
-            [*tokens[len(site.relation.head) - 1 :], *site.clause[:2]],
-            [*tokens[len(site.relation.head) :], *site.clause],
-            strict=True,
-        ):
+        start, end = site.relation.tokens[0].start, site.clause[2].end
+        sql = lower(clause, self.target, self._indent(start))
+        if self._needs_lateral(site):
+            sql = f"LATERAL {sql}"
+        for before, after in pairwise([*site.relation.tokens[used - 1 :], *site.clause]):
             between = source.text[before.end : after.start]
-            if between.strip() and between not in relation.sql:  # a comment
-                sql += between.rstrip(" \t")
+            sql += between.rstrip(" \t") if between.strip() else ""  # a comment
         if not site.has_alias:
-            sql += f" AS {self._alias(site)}"
-        # `FROM(SELECT ...)GAP FILL(...)WHERE` has no spaces to inherit.
-        is_joined = re.match(r"""[\w"'`\[{]""", source.text[end : end + 1]) and not sql.endswith(")")
-        source.replace(
-            start,
-            end,
-            " " * (sql[0] != "(" and source.text[start - 1].isalnum()) + sql + " " * bool(is_joined),
-        )
+            is_touching = source.text[end : end + 1].isalpha() or source.text.startswith("{", end)
+            sql += f" AS {self._alias(site)}" + " " * is_touching
+        source.replace(start, end, sql)
 
-    def _relation_sql(self, site: Found) -> str:
-        source, item = self.source, site.relation
+    def _indent(self, offset: int) -> str:
+        """That of the offset's line. A very long line has none."""
+        before = self.source.text[max(0, offset - 400) : offset]
+        line = before[before.rfind("\n") + 1 :] if "\n" in before or offset <= 400 else ""
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    def _relation_sql(self, item: Item) -> tuple[str, int]:
+        """The relation as the lowering reads it, and how many of its tokens that covers."""
+        source, used = self.source, len(item.tokens)
         if item.name and item.name[-1].is_jinja and not item.is_call and item.alias and not item.extras:
             # Under `dbt --empty` a ref() is a subquery with an alias of its own.
-            name = source.sql(item.head)
-            rest = source.raw(item.tokens[len(item.head) :])
-            return f"(SELECT * FROM {name}) {rest}" if item.renames else name
+            name, alias = source.sql(item.head), source.raw(item.tokens[len(item.head) :])
+            return (f"(SELECT * FROM {name}) {alias}", used) if item.renames else (name, len(item.head))
         sql = source.sql(item.tokens)
         if item.body and item.body.is_query and not item.alias and self.syntax.needs_subquery_alias:
             body = source.sql(item.head)
-            return f"{body} AS {next(self.aliases)}{sql[len(body) :]}"
-        return sql
+            sql = f"{body} AS {next(self.aliases)}{sql[len(body) :]}"
+        return sql, used
 
     def _alias(self, site: Found) -> str:
         """Without an alias of its own, the result takes the relation's."""
@@ -144,7 +152,7 @@ class Rewriter:
         return bool(words) and {"LATERAL", "RIGHT", "FULL"}.isdisjoint(site.joins)
 
     def _partition_filter(self, site: Found) -> str | None:
-        if site not in self.joins:
+        if site not in self.joins or len(self.joins[site][0].joins) > _MAX_JOINS:
             return None
         written = [tokens[-1] for tokens in self.clauses[site].partition if not tokens[-1].templated]
         columns = {

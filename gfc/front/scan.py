@@ -14,6 +14,7 @@ from gfc.front.source import (
     Token,
     Tokens,
     key_at,
+    keys,
     walk,
     word_set,
 )
@@ -107,8 +108,7 @@ class _Scanner:
         site = Found(Item(done[start:]), clause)
         alias, after = alias_at(tokens, index + 3)
         site.has_alias = alias is not None and not (alias.is_jinja and self._is_on_new_line(clause[2], alias))
-        before = self._before(done, start)
-        self._check_place(site, before, is_top)
+        self._check_place(site, done, start, is_top)
         if site.joins and not _has_condition(tokens, after, site.joins):
             raise self._ambiguous(site, " ".join(site.joins))
         token = Token(Is.SITE, done[start].start, clause[2].end)
@@ -146,8 +146,8 @@ class _Scanner:
                     break
         return before
 
-    def _check_place(self, site: Found, before: list[Token], is_top: bool) -> None:
-        source, relation = self.source, site.relation
+    def _check_place(self, site: Found, done: list[Token], start: int, is_top: bool) -> None:
+        source, relation, before = self.source, site.relation, self._before(done, start)
         words = [token.key for token in before]
         while words[-1:] == ["LATERAL"]:
             site.joins, words = ["LATERAL"], words[:-1]
@@ -156,24 +156,23 @@ class _Scanner:
         if last == "ON" or (
             is_using_list and not relation.tokens[0].is_query and _is_names(relation.tokens[0])
         ):
-            raise self._ambiguous(site, None)
+            raise self._ambiguous(site, "a join", _last_joined(done))
         if last == "," and relation.is_valid:
             raise self._ambiguous(site, "a comma")
         if last is not None and last not in _BEFORE_RELATION and relation.tokens and source.blocks:
             for block in source.blocks_in(before[-1].end, relation.tokens[0].start):
                 raise cut_by_block(source, block.start)
         if not relation.is_valid or (last not in _BEFORE_RELATION and (last is not None or is_top)):
-            hint = f"Write it straight after a table or bracketed subquery in FROM:\n{_EXAMPLE}"
-            raise source.error(site.clause[0], "GAP FILL must follow a relation", hint)
+            raise misplaced(source, site)
         if last != "JOIN":
             site.joins = []
             return
         while words[-1:] and (words[-1] in JOIN_WORDS or words[-1] == "JOIN"):
             site.joins.insert(0, words.pop())
 
-    def _ambiguous(self, site: Found, after: str | None) -> CompileError:
-        last = self.source.brief(site.relation.tokens) if after else "b"
-        message = f"after {after or 'a join'}, GAP FILL could mean the last table or the whole join"
+    def _ambiguous(self, site: Found, after: str, table: Tokens | None = None) -> CompileError:
+        last = self.source.brief(table or site.relation.tokens)
+        message = f"after {after}, GAP FILL could mean the last table or the whole join"
         hint = (
             f"To fill the last table, write (SELECT * FROM {last} GAP FILL (...)) AS filled.\n"
             f"To fill the join, write (SELECT ... FROM a JOIN {last} ON ...) GAP FILL (...)."
@@ -181,9 +180,21 @@ class _Scanner:
         return self.source.error(site.clause[0], message, hint)
 
 
+def misplaced(source: Source, site: Found) -> CompileError:
+    hint = f"Write it straight after a table or bracketed subquery in FROM:\n{_EXAMPLE}"
+    return source.error(site.clause[0], "GAP FILL must follow a relation", hint)
+
+
 def cut_by_block(source: Source, offset: int) -> CompileError:
     hint = "Put the whole relation and its clause inside the block, or use {{ }} for the part that varies."
     return source.error(offset, "this Jinja block cuts through GAP FILL or its relation", hint)
+
+
+def _last_joined(tokens: Tokens) -> Tokens:
+    words = keys(tokens)
+    start = len(words) - words[::-1].index("JOIN") if "JOIN" in words else 0
+    end = next((at for at in range(start, len(words)) if words[at] in ("ON", "USING")), start)
+    return tokens[start:end]
 
 
 def _is_names(group: Token) -> bool:
@@ -202,7 +213,9 @@ def _relation_start(tokens: Tokens) -> int:
                 return row
         is_rows_from = (key, earlier) == ("FROM", "ROWS") and key_at(tokens, index - 3) in _BEFORE_RELATION
         is_part = (
-            is_rows_from or earlier in ("AS", "INDEXED") or (key, key_at(tokens, index)) == ("TABLE", "(")
+            is_rows_from
+            or earlier in ("AS", "INDEXED", "DISTINCT")
+            or (key, key_at(tokens, index)) == ("TABLE", "(")
         )
         if key in _BOUNDARIES and (not is_part or (key, earlier) in (("FROM", "AS"), ("SELECT", "AS"))):
             break

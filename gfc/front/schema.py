@@ -6,8 +6,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gfc.errors import CompileError, Error
-from gfc.front import names, tokens
-from gfc.front.source import Is, Source, Token, Tokens, check_size, key_at, keys, word_set
+from gfc.front import ddl, names, tokens, types
+from gfc.front.shapes import Known, Shape
+from gfc.front.source import Source, Tokens, check_size, key_at, keys, word_set
+from gfc.ir import Source as Rereading
+from gfc.ir import Stored
 from gfc.targets._syntax import Syntax
 
 Schema = str | Mapping[str, Mapping[str, str]]
@@ -16,12 +19,6 @@ _DEFAULT_SCHEMAS = ("public", "main", "default")
 _MODIFIERS = word_set(
     "OR REPLACE GLOBAL LOCAL TEMP TEMPORARY UNLOGGED EXTERNAL FOREIGN VIRTUAL MATERIALIZED RECURSIVE"
 )
-_AFTER_TYPE = word_set(
-    "AS CHECK COMMENT COMPRESSION CONSTRAINT DEFAULT GENERATED HIDDEN NOT NULL OPTIONS PRIMARY REFERENCES "
-    "STORAGE UNIQUE USING"
-)
-_HARMLESS_ALTERS = word_set("ATTACH CLUSTER DETACH DISABLE ENABLE FORCE OWNER REPLICA VALIDATE")
-_CONSTRAINTS = ("CONSTRAINT", "PRIMARY", "FOREIGN", "UNIQUE", "CHECK")
 
 
 class Table(NamedTuple):
@@ -51,11 +48,31 @@ class Catalog:
         matches = [
             table
             for known, table in tables.items()
-            if _may_match(known, qualifiers)
-            and (known[-1] in _DEFAULT_SCHEMAS or not table.is_from_script or qualifiers if known else True)
-            and (known or qualifiers[-1] in _DEFAULT_SCHEMAS)
+            if _may_match(known, qualifiers) and _is_in_reach(table, known, qualifiers)
         ]
         return matches[0] if len(matches) == 1 else None
+
+    def shape(self, name: Tokens) -> Shape:
+        """What is known of the table or view of this name."""
+        *qualifiers, last = (names.stored(part, self.syntax) for part in name)
+        place = (qualifiers[-1] if qualifiers else None, last)
+        table = self.find(name) or Table({}, is_complete=False, is_view=True)
+        shape = Shape(
+            (
+                Known(
+                    column,
+                    names.identity(column, self.syntax),
+                    types.read(declared or "", self.syntax),
+                    (Stored(*place, column),),
+                )
+                for column, declared in table.columns.items()
+            ),
+            is_complete=table.is_complete,
+            rest=() if table.is_complete else (place,),
+            source=Rereading.NAME if table.is_view else Rereading.TABLE,
+        )
+        shape.from_schema = table.is_complete and not table.is_from_script
+        return shape
 
     def apply(self, source: Source, statement: Tokens, in_script: bool = True) -> None:
         """Follows a statement's effect. What cannot be followed exactly is forgotten."""
@@ -88,20 +105,19 @@ class Catalog:
             if statement[start].key != "CREATE":
                 self._change(statement[start].key, name, statement[after:])
             elif not (is_conditional and self.find(name)):
-                columns, is_complete = ({}, False) if is_view else _columns(source, statement[after:end])
-                self._forget(name, is_replaced=not in_script)
+                columns, is_complete = ({}, False) if is_view else ddl.columns(source, statement[after:end])
+                if in_script:
+                    self._forget(name)
                 # A statement that a template or a prefix such as EXPLAIN holds may never run.
                 if not in_script or (start == 0 and not source.blocks):
                     self._add(name, Table(columns, is_complete, is_view, in_script))
 
     def _change(self, verb: str, name: Tokens, rest: Tokens) -> None:
-        actions = _split_columns(rest)
-        if verb == "ALTER" and all(_is_harmless(keys(action)) for action in actions):
+        actions = ddl.split_columns(rest)
+        if verb == "ALTER" and all(ddl.is_harmless(keys(action)) for action in actions):
             return
         self._forget(name)
-        others = (
-            actions[1:] if verb == "DROP" else [[*rest[2:]]] if keys(rest[:2]) == ["RENAME", "TO"] else []
-        )
+        others = actions if verb == "DROP" else [[*rest[2:]]] if keys(rest[:2]) == ["RENAME", "TO"] else []
         for other in others:
             if parts := names.dotted(other)[0]:
                 self._forget(parts)
@@ -112,12 +128,11 @@ class Catalog:
         if table.is_from_script:
             self._changed.add(last)
 
-    def _forget(self, name: Tokens, is_replaced: bool = False) -> None:
+    def _forget(self, name: Tokens) -> None:
         *qualifiers, last = (names.identity(part, self.syntax) for part in name)
         tables = self._tables.get(last, {})
-        if not is_replaced:
-            for known in [known for known in tables if _may_match(known, qualifiers)]:
-                del tables[known]
+        for known in [known for known in tables if _may_match(known, qualifiers)]:
+            del tables[known]
 
     def _read_mapping(self, schema: Mapping[str, Mapping[str, str]]) -> None:
         for name, columns in schema.items():
@@ -131,10 +146,10 @@ class Catalog:
             self._add([name], table)
             self._add(name.split("."), table)
 
-    def _read_ddl(self, ddl: str) -> None:
+    def _read_ddl(self, text: str) -> None:
         try:
-            check_size(ddl)
-            source = Source(ddl, self.syntax)
+            check_size(text)
+            source = Source(text, self.syntax)
             statements = tokens.read(source)
             for statement in statements:
                 if statement.unmatched:
@@ -158,68 +173,13 @@ def _not_a_schema(reason: str) -> Error:
     return error
 
 
+def _is_in_reach(table: Table, known: tuple[str, ...], qualifiers: list[str]) -> bool:
+    """Whether a name with no schema can stand for one with a schema, or the other way round."""
+    if known and qualifiers:
+        return True
+    # A dump shows every schema, so a table that only one of them has must be the one that is meant.
+    return (known or qualifiers)[-1] in _DEFAULT_SCHEMAS or bool(known and not table.is_from_script)
+
+
 def _may_match(known: tuple[str, ...], qualifiers: list[str]) -> bool:
     return all(a == b for a, b in zip(reversed(known), reversed(qualifiers), strict=False))
-
-
-def _is_harmless(words: list[str]) -> bool:
-    """Whether an action of ALTER TABLE leaves its columns as they were."""
-    first, second = [*words, "", ""][:2]
-    if first == "ALTER":
-        action = words[3:] if second == "COLUMN" else words[2:]
-        return action[:1] in (["SET"], ["DROP"], ["ADD"]) and "TYPE" not in action
-    return first in _HARMLESS_ALTERS or (first in ("ADD", "DROP") and second in (*_CONSTRAINTS, "PARTITION"))
-
-
-def _split_columns(body: Tokens) -> list[list[Token]]:
-    """Splits at commas, but not at those in Spark's `MAP<STRING, INT>`."""
-    parts: list[list[Token]] = [[]]
-    depth = 0
-    for at, token in enumerate(body):
-        if token.key == "<" and key_at(body, at - 1) in ("ARRAY", "MAP", "STRUCT"):
-            depth += 1
-        elif token.key == ">" and depth:
-            depth -= 1
-        if token.key == "," and not depth:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return [part for part in parts if part]
-
-
-def _columns(source: Source, rest: Tokens) -> tuple[dict[str, str], bool]:
-    words = keys(rest)
-    if words[:1] != ["("] or rest[0].is_query or words[1:2] == ["AS"]:
-        return {}, False
-    definitions = _split_columns(rest[0].inner)
-    is_complete = "INHERITS" not in words
-    if "PARTITIONED" in words and (group := rest[words.index("PARTITIONED") + 2 :][:1]):
-        parts = _split_columns(group[0].inner)
-        if all(len(part) > 1 and part[1].is_name for part in parts):
-            definitions += parts
-        else:  # some of Spark's formats move these columns to the end, and some do not
-            last = [part[0].text.lower() for part in definitions[-len(parts) :]]
-            is_complete &= last == [part[0].text.lower() for part in parts]
-    columns = {}
-    for definition in definitions:
-        first, second = definition[0], key_at(definition, 1)
-        if first.key in _CONSTRAINTS or (first.key == "EXCLUDE" and second in ("USING", "(")):
-            continue
-        if first.key == "LIKE" or first.templated or not (first.is_name or first.kind is Is.STRING):
-            is_complete = False
-            continue
-        columns[names.stored(first, source.syntax)] = _declared_type(source, definition[1:])
-    return columns, is_complete and bool(columns)
-
-
-def _declared_type(source: Source, rest: Tokens) -> str:
-    text, depth = "", 0
-    for at, token in enumerate(rest):
-        depth += {"<": 1, ">": -1}.get(token.key, 0)
-        if token.key == "COLLATE" and not source.syntax.has_time_types:
-            break
-        if token.key in _AFTER_TYPE:
-            return "" if depth else text
-        # Built from the tokens, so that no comment is copied.
-        text += " " * (at > 0 and rest[at - 1].end < token.start) + source.raw([token])
-    return "" if "--" in text or "{" in text else text

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, TypeVar
 
+from gfc.front import names
+from gfc.ir import Column, Stored, Type
 from gfc.ir import Source as Rereading
-from gfc.ir import Stored, Type
+from gfc.targets._syntax import Syntax
 
 _MAX_COLUMNS = 10_000  # CTEs that each join the last to itself would double the list every time
+_MAX_PLACES = 64
+_T = TypeVar("_T")
 
 
 class Known(NamedTuple):
     name: str  # as stored; empty if only the engine can name it
     identity: str
     type: Type | None = None
-    stored: Stored | None = None
+    stored: tuple[Stored, ...] = ()  # it is a plain copy of those of them that exist
+
+    def column(self, syntax: Syntax) -> Column:
+        stored = self.stored[0] if self.stored else None
+        return Column(
+            names.spell(self.name, syntax), self.name, self.type, stored, also_stored=self.stored[1:]
+        )
 
 
 class Shape:
@@ -24,16 +35,16 @@ class Shape:
         columns: Iterable[Known] = (),
         *,
         is_complete: bool = False,
-        rest: tuple[str | None, str] | None = None,
+        rest: tuple[tuple[str | None, str], ...] = (),
         source: Rereading = Rereading.QUERY,
         exposes: Iterable[Shape] = (),
     ) -> None:
         self.columns = list(columns)
         self.is_complete = is_complete  # the list has every column
         if len(self.columns) > _MAX_COLUMNS:
-            self.columns, self.is_complete, rest = [], False, None
+            self.columns, self.is_complete, rest = [], False, ()
         self.is_ordered = True  # and has them in the engine's order
-        self.rest = rest  # the database and table that any column not listed is a copy of
+        self.rest = rest  # any column not listed is a copy from one of these (database, table) pairs
         self.source = source
         self.exposes = list(exposes)  # the shapes whose order of columns shows in this one's
         self.is_seen = False  # something depends on the order of its columns
@@ -59,7 +70,7 @@ class Shape:
     def find(self, name: str, identity: str) -> Known:
         if identity in self._by_name:
             return self._by_name[identity]
-        return Known(name, identity, stored=Stored(*self.rest, name) if self.rest else None)
+        return Known(name, identity, stored=tuple(Stored(*table, name) for table in self.rest))
 
     def derive(self, columns: Iterable[Known] | None = None, source: Rereading | None = None) -> Shape:
         """A shape that shows the same relation, with these columns or this cost instead."""
@@ -87,8 +98,14 @@ def merge(first: Known, second: Known) -> Known:
     """A column whose values may come from either."""
     return first._replace(
         type=first.type if _spelling(first.type) == _spelling(second.type) else None,
-        stored=first.stored if first.stored == second.stored else None,
+        stored=_all_of([first.stored, second.stored]),
     )
+
+
+def _all_of(choices: list[tuple[_T, ...]]) -> tuple[_T, ...]:
+    """Every place that a value may be copied from, or none if it may also be computed."""
+    places = tuple(dict.fromkeys(place for choice in choices for place in choice))
+    return places if all(choices) and len(places) <= _MAX_PLACES else ()
 
 
 def _spelling(type_: Type | None) -> str | None:
@@ -103,7 +120,7 @@ def side_by_side(shapes: list[Shape]) -> Shape:
     joined = Shape(
         (column for shape in shapes for column in shape.columns),
         is_complete=not unknown,
-        rest=unknown[0].rest if len(unknown) == 1 else None,
+        rest=_all_of([shape.rest for shape in unknown]),
         exposes=shapes,
     )
     joined.is_ordered = all(shape.is_ordered for shape in shapes)
@@ -123,9 +140,28 @@ def stacked(shapes: list[Shape]) -> Shape:
         else:
             columns = [Known(column.name, column.identity) for column in columns]
     result = first.derive(columns, Rereading.QUERY)
-    if any(shape.rest != first.rest or shape.columns for shape in shapes):
-        result.rest = None
+    result.rest = _all_of([() if shape.columns else shape.rest for shape in shapes])
     return result
+
+
+def sharing(row: Shape, sides: list[Shape], shared: set[str] | None) -> Shape:
+    """A join by USING (`shared`) or NATURAL (None). Engines place the shared columns differently."""
+    columns = {column.identity: row.find(column.name, column.identity) for column in row.columns}
+    for identity in list(columns) if shared is None else sorted(shared):
+        name = row.find(identity, identity).name
+        copies = [side.find(name, identity) for side in sides if side.has(identity) or not side.is_complete]
+        if copies:
+            columns[identity] = reduce(merge, copies)
+    result = row.derive(columns.values())
+    result.is_ordered = False
+    return result
+
+
+def opaque(read: list[Shape]) -> Shape:
+    """The result of something that gfc does not follow, and that may do anything with what it reads."""
+    for shape in read:
+        shape.see()
+    return Shape()
 
 
 def renamed(shape: Shape, new: list[Known]) -> Shape:

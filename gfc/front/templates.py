@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from gfc.front.source import Block, Edit, Source, splice
 
@@ -17,18 +18,14 @@ def mask(source: Source, template: bool | None) -> str:
     text = source.text
     if not (_LOOKS_TEMPLATED.search(text) if template is None else template and "{" in text):
         return text
-    from jinja2 import TemplateSyntaxError
-
-    tags: list[tuple[int, int]] = []
-    try:
-        tags.extend(_tags(text))
-    except TemplateSyntaxError:
+    tags, is_readable = _read(text)
+    if not is_readable:
         opener = re.compile(r"\{[{%#]").search(text, tags[-1][1] if tags else 0)
         start = opener.start() if opener else 0
         if template or re.match(r"\{[{%]-?\s", text[start : start + 4]):
             hint = "Check its quotes and brackets, and that it is closed."
             if template or not _is_quoted(text, start):
-                raise source.error(start, "this Jinja tag cannot be read", hint) from None
+                raise source.error(start, "this Jinja tag cannot be read", hint)
         return text
     blocks = [(start, end) for start, end in tags if text[start + 1] == "%"]
     if not template and not all(_BLOCK_NAME.match(text, start) for start, _ in blocks):
@@ -41,6 +38,19 @@ def _is_quoted(text: str, offset: int) -> bool:
     """A rough test of whether the offset is in a SQL string or comment."""
     line = text[text.rfind("\n", 0, offset) + 1 : offset]
     return text.count("'", 0, offset) % 2 == 1 or "--" in line or "/*" in line or "$" in line
+
+
+@lru_cache(maxsize=4)  # a dbt model is compiled once for each target
+def _read(text: str) -> tuple[Sequence[tuple[int, int]], bool]:
+    """The spans of the tags up to the first mistake, and whether there is none."""
+    from jinja2 import TemplateSyntaxError
+
+    tags: list[tuple[int, int]] = []
+    try:
+        tags.extend(_tags(text))
+    except TemplateSyntaxError:
+        return tags, False
+    return tags, True
 
 
 def _tags(text: str) -> Iterator[tuple[int, int]]:

@@ -42,6 +42,8 @@ _ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMP WITH LOCAL TIME ZONE", "TIMESTA
 _FIXED_DIGITS = {"TIMESTAMP_S": 0, "TIMESTAMP_MS": 3, "TIMESTAMP_NS": 9, "TIMESTAMPTZ_NS": 9}
 _RESPELLED = {"TEXT": "TEXT", "STRING": "TEXT", "DOUBLE": "DOUBLE", "DOUBLE PRECISION": "DOUBLE"}
 _SIZES = re.compile(r"\(\s*(\d{1,6})\s*(?:,\s*(\d{1,6})\s*)?\)")
+_CONSTRAINT = re.compile(r" (NOT NULL|NULL|PRIMARY KEY|UNIQUE|DEFAULT|REFERENCES)\b[^<>]*$", re.IGNORECASE)
+_SAFE = re.compile(r"""[\w\s(),<>:\[\]'"`.-]+""")  # it is copied into casts
 # SQLite gives a meaning to any declared type, by what it contains.
 _AFFINITIES = [
     ("INT", Kind.INTEGER),
@@ -64,14 +66,16 @@ def sizes(declared: str) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def read(declared: str, syntax: Syntax) -> Type | None:
-    declared = declared.strip()
+    declared = _CONSTRAINT.sub("", declared).strip()
+    if not _SAFE.fullmatch(declared) or "--" in declared:
+        return None
     name = " ".join(_SIZES.sub(" ", declared).upper().split())
     numbers = sizes(declared)
     scale = None if not numbers else numbers[1] if len(numbers) == 2 else 0
     if not syntax.has_time_types:
         kind = next((kind for pattern, kind in _AFFINITIES if re.search(pattern, name)), None)
         digits = {Kind.DECIMAL: scale, Kind.TIMESTAMP: 9}
-        return Type(kind, declared, digits.get(kind)) if kind else None
+        return Type(kind, declared, digits.get(kind)) if kind and re.fullmatch(r"[\w ]+", name) else None
     if "COLLATE" in name:  # Spark counts it as part of the type, and will not cast to every one
         return None
     if name in ("DECIMAL", "NUMERIC", "DEC"):

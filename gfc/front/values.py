@@ -135,7 +135,7 @@ def _misfit(source: Source, token: Token, number: Fraction | None, type_: Type) 
         return f"Write at most {sizes[0]} characters."
     if kind in _TIME_KINDS and is_strict:
         if not is_string:
-            return "Write a time, such as '2026-01-31 14:30:00'."
+            return "Write a time, such as '2026-01-31'."
         if re.fullmatch(r"-?infinity|epoch", token.text, re.IGNORECASE):
             return None
         step = DAY_NANOS if kind is Kind.DATE else 10 ** (9 - (6 if type_.scale is None else type_.scale))
