@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Flag, auto
+
+
+class Quoting(Flag):
+    """What an engine reads besides 'strings', "names", `names` and plain comments."""
+
+    NESTED_COMMENTS = auto()
+    DOLLAR_STRINGS = auto()  # $tag$...$tag$, and E'...' with backslash escapes
+    BACKSLASH_STRINGS = auto()  # '...' and "..." both, with backslash escapes unless written r'...'
+    BRACKET_NAMES = auto()
 
 
 @dataclass(frozen=True)
 class Syntax:
     dialect: str  # sqlglot's name for it
     name_quote: str = '"'
+    quoting: Quoting = Quoting.NESTED_COMMENTS | Quoting.DOLLAR_STRINGS
     folds_names: bool = False  # bare names become lower case, and quoted ones keep their case
     has_group_by_all: bool = False
     needs_subquery_alias: bool = False
