@@ -28,6 +28,8 @@ class Syntax:
     has_time_types: bool = True  # False where times are text or numbers, whatever is declared
     own_bucket_origin: int | None = None  # days from 1970 to the origin of its own time_bucket
     timestamp_types: tuple[str, str] = ("TIMESTAMP", "TIMESTAMPTZ")  # without a zone, and with one
+    text_type: str = "TEXT"
+    double_type: str = "DOUBLE PRECISION"
     bare_decimal: tuple[int, int] | None = None  # the precision and scale that DECIMAL alone has
     shift_time: str | None = None  # where there are no intervals: `{time}` moved by `{seconds}`
 
