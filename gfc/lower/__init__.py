@@ -29,16 +29,11 @@ def lower(clause: GapFill, target: Target, indent: str = "") -> str:
     rows, values = _added_rows(plan)
     appended: list[tuple[Column, str, Value]] = []
     if clause.bin_start:
-        clock, time = plan.axis.clock, f"i.{clause.time.sql}"
-        start = clock.value(plan.bins.bin_start(clock.moment(clock.marks(time)["t"])), time)
-        own = case((f"{time} IS NOT NULL", target.typed(scope, Value(clause.time, [start]), time)))
+        time = f"i.{clause.time.sql}"
+        own = target.typed(scope, Value(clause.time, [plan.axis.clock.moved(time, plan.bins.bin_start)]), time)
         appended.append((clause.bin_start, scope.on_input(own), values[0]))
     if clause.is_generated:
         appended.append((clause.is_generated, "FALSE", Value(clause.is_generated, [Arm(True, "TRUE")], is_whole=True)))
-    if relation.columns is None:
-        for column, _, _ in appended:
-            message = f"the input already has a column {column.name}: give the new one another name with AS"
-            scope.check_type(target.has_column(scope, column, clause.time), message)
     result = target.assemble(scope, relation, rows, values, appended)
     return render(scope.finish(relation.sql, relation.source, relation.partition_filter or True, result), indent)
 
@@ -49,7 +44,7 @@ def _added_rows(plan: Plan) -> tuple[str, list[Value]]:
     stages = Stages()
     stages.per_gap.update({name: name for name in (*plan.keys, *clock.per_gap())})
     time = stages.starts.moment("", plan.bins.start("bin"))
-    values = [Value(clause.time, [clock.value(time, None)])]
+    values = [Value(clause.time, [clock.value(time)])]
     for key, column in zip(plan.keys, clause.partition, strict=True):
         values.append(Value(column, [Arm(True, key)], is_whole=True))
     for number, fill in enumerate(clause.fills, 1):
@@ -70,11 +65,6 @@ def lower_bucket(call: Bucket, target: Target) -> str:
     """Returns one expression for the start of the bin."""
     scope, time = Scope(target, call.prefix), f"({call.time})"
     axis = Axis(scope, call.grid, time, call.type, "the time of time_bucket")
-    clock = axis.clock
-
-    def bin_start(stamp: str) -> str:
-        start = clock.value(make_bins(axis, call.grid, None).bin_start(clock.moment(stamp)), time)
-        return target.typed(scope, Value(Column("", "", call.type), [start]), time)
-
-    start = clock.with_stamp(time, bin_start)
-    return render(case((scope.guard(scope.checks), start)), "  ")
+    start = axis.clock.moved(time, make_bins(axis, call.grid, None).bin_start)
+    start_sql = target.bucket(scope, Value(Column("", "", call.type), [start]), time)
+    return render(case((scope.guard(scope.checks), start_sql)), "  ")

@@ -38,7 +38,7 @@ class Axis:
     def __init__(self, scope: Scope, grid: Grid, like: str, type_: Type | None, what: str) -> None:
         self.scope, self.target, self.zone, self.what = scope, scope.target, grid.zone, what
         self.is_time = grid.bin_width.unit is not Unit.STEPS
-        self.clock: Clock = self.target.clock(scope, like, type_, grid)
+        self.clock: Clock = self.target.clock(scope, like, type_, grid, what)
         if type_ is None and self.target.syntax.has_time_types:
             kinds = TIME_KINDS if self.is_time else (Kind.INTEGER,)
             needed = "a date or a timestamp" if self.is_time else "an integer, as BIN WIDTH has no unit"

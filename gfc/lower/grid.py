@@ -215,6 +215,8 @@ def make_bins(axis: Axis, grid: Grid, extent: Extent | None) -> Bins:
         return Calendar(axis, grid, origin, count, extent)
     axis.check_fits(axis.later(Moment(0), length, count), "the bin width")
     if length.amount % 1000:
+        is_long = negated(less(times(length.amount, count), DAY_NANOS))
+        axis.scope.check(all_of(axis.zoned, is_long), "in a zone, a bin width of a day or more must be whole microseconds")
         return Nanoseconds(axis, origin, times(length.amount, count))
     bin_width = times(length.amount // 1000, count)
     is_long = length.amount >= DAY_NANOS or negated(less(bin_width, DAY))

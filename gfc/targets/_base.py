@@ -113,8 +113,8 @@ class Target(ABC):
 
     # Types
 
-    def clock(self, scope: Scope, like: str, type_: Type | None, grid: Grid) -> Clock:
-        return (self.counter if grid.bin_width.unit is Unit.STEPS else self.time_clock)(scope, like, type_, grid)
+    def clock(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> Clock:
+        return (self.counter if grid.bin_width.unit is Unit.STEPS else self.time_clock)(scope, like, type_, grid, what)
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         """Tests the type of `like` at run time."""
@@ -136,7 +136,11 @@ class Target(ABC):
 
         return case(*((arm.when, cast(arm)) for arm in value.arms))
 
-    def has_column(self, scope: QueryScope, column: Column, time: Column) -> Truth:
+    def bucket(self, scope: Scope, value: Value, like: str) -> str:
+        """`typed` for time_bucket, whose time may be an aggregate, so that no subquery can hold it."""
+        return self.typed(scope, value, like)
+
+    def has_column(self, scope: QueryScope, column: Column) -> Truth:
         """Tests at run time whether the input has a column of that name."""
         # The name means the input's column, which is NULL, if there is one; else the outer one.
         inner = f"SELECT {column.sql} FROM (SELECT * FROM {scope.input} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
@@ -241,8 +245,17 @@ class Target(ABC):
     ) -> Callable[[Number], Number]:
         """Computes `function` once from `low` to `high`, and returns a cheap way to look it up."""
 
-    def passed(self, scope: QueryScope, appended: list[Appended], columns: str = "*", source: str = "") -> str:
+    def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
+        """Selects the input's columns, and fails with its message if one has a name in `taken`."""
+        for column, message in taken:
+            scope.check(self.has_column(scope, column), message)
+        return "*"
+
+    def passed(self, scope: QueryScope, relation: Relation, appended: list[Appended], columns: str = "", source: str = "") -> str:
         """The branch of the input rows."""
+        message = "the input already has a column {}: give the new one another name with AS"
+        taken = [(column, message.format(column.name)) for column, _, _ in appended if relation.columns is None]
+        columns = columns or self.all_columns(scope, taken)
         extra = [f"{sql} AS {column.sql}" for column, sql, _ in appended]
         return select([columns, *extra], source or f"{scope.input} AS i", scope.checked)
 
@@ -262,14 +275,15 @@ class Target(ABC):
         """The input rows and the added rows together, with the input's columns in the input's order."""
 
     def assemble_in_order(
-        self, scope: QueryScope, columns: tuple[Column, ...], added: str, values: list[Value], appended: list[Appended]
+        self, scope: QueryScope, relation: Relation, added: str, values: list[Value], appended: list[Appended]
     ) -> str:
         """`assemble`, given the input's columns."""
+        columns = relation.columns or ()
         filled = {value.column.name for value in values}
         blanks = [f"a.{c.sql}" if c.name in filled else self.null_like(scope, c) for c in columns]
         extra = [f"a.{column.sql}" for column, _, _ in appended]
         return union_all(
-            self.passed(scope, appended, ", ".join(f"i.{column.sql}" for column in columns)),
+            self.passed(scope, relation, appended, ", ".join(f"i.{column.sql}" for column in columns)),
             select(blanks + extra, f"{added} AS a"),
             # Has no rows, and fails if the input has gained a column that the list lacks.
             select(["i.*", *extra], f"{scope.input} AS i" + f", {added} AS a" * bool(extra), False),

@@ -31,7 +31,8 @@ class Clock(ABC):
 
     stamps_keep_type = False
 
-    def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid) -> None:
+    def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> None:
+        self.what = what  # the column, as messages call it
         self.scope, self.target, self.like, self.type, self.grid = scope, scope.target, like, type_, grid
 
     def is_kind(self, kind: Kind) -> Truth:
@@ -75,8 +76,9 @@ class Clock(ABC):
         """What `value` needs of the marks of a gap's two rows."""
         return {"t": "t"} if self.stamps_keep_type and not self.type else {}
 
-    def with_stamp(self, time: str, body: Callable[[str], str]) -> str:
-        return body(self.stamp(time))
+    def moved(self, time: str, move: Callable[[Moment], Moment]) -> Arm:
+        """The time at `move` of the moment of `time`, as one expression."""
+        return self.value(move(self.moment(self.stamp(time))))
 
     def order(self, stamp: str) -> list[str]:
         return [stamp]
@@ -95,8 +97,8 @@ class Clock(ABC):
     def stamp(self, time: str) -> str: ...
 
     @abstractmethod
-    def value(self, moment: Moment, own_time: str | None) -> Arm:
-        """The time at `moment`: in an added row, or else beside the time `own_time`."""
+    def value(self, moment: Moment) -> Arm:
+        """The time at `moment`."""
 
     @abstractmethod
     def read(self, name: str, sql: str) -> Reading: ...
@@ -122,7 +124,7 @@ class Counter(Clock):
     def stamp(self, time: str) -> str:
         return self.target.bigint(time)
 
-    def value(self, moment: Moment, own_time: str | None) -> Arm:
+    def value(self, moment: Moment) -> Arm:
         return Arm(True, str(moment.tick), Kind.INTEGER)
 
     def read(self, name: str, sql: str) -> Reading:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import cast
@@ -12,14 +13,15 @@ from gfc.targets._clock import Clock, Counter, Reading
 from gfc.targets._values import Arm
 from gfc.targets._zones import END_YEAR, offsets
 
+_SPANS_ROWS = re.compile(r"\b(over\b|(min|max|avg|sum|total|count)\s*[(])", re.IGNORECASE)
 _SECOND = 10**6
 _YEARS_1_TO_9999 = "BETWEEN -62135596800 AND 253402300799"
 
 
 class SQLiteCounter(Counter):
     def stamp(self, time: str) -> str:
-        wrong = self.target.fail("BIN WIDTH has no unit, so the time column must hold integers, not", time)
-        return case((f"typeof({time}) = 'integer'", time), (f"{time} IS NOT NULL", wrong))
+        wrong = self.target.fail(f"BIN WIDTH has no unit, so {self.what} must hold integers below 2^62, not", time)
+        return case((f"typeof({time}) = 'integer' AND {time} BETWEEN {-(2**62)} AND {2**62 - 1}", time), (f"{time} IS NOT NULL", wrong))
 
 
 class SQLiteClock(Clock):
@@ -40,10 +42,22 @@ class SQLiteClock(Clock):
         names = {self.scope.prefix + name: value for name, value in values.items()}
         return bracketed(select([str(body(*names))], bracketed(select(named(names)))))
 
-    def with_stamp(self, time: str, body: Callable[[str], str]) -> str:
+    def moved(self, time: str, move: Callable[[Moment], Moment]) -> Arm:
         # In a subquery, an aggregate or a window function would see other rows.
-        self._can_nest = "(" not in time[1:]
-        return case((f"{time} IS NOT NULL", self._let(body, stamp=self.stamp(time))))
+        self._can_nest = not _SPANS_ROWS.search(time)
+        if not self._can_nest:
+            sql = self.value(move(self.moment(self.stamp(time))), time).sql
+            return Arm(True, case((f"{time} IS NOT NULL", sql)))
+        # A chain, since SQLite's parser has room for little nesting.
+        stamp, tick, nanos = (self.scope.prefix + name for name in ("stamp", "start", "start_nanos"))
+        start = move(self.moment(stamp))
+        steps = {
+            f"{stamp}ed": select([f"{self.stamp(time)} AS {stamp}"]),
+            f"{tick}ed": select(named({tick: start.tick, nanos: start.nanos}), f"{stamp}ed", True, "LIMIT 1"),
+        }
+        chain = f",{NL}".join(f"{name} AS {bracketed(query)}" for name, query in steps.items())
+        spelled = select([self.value(Moment(tick, start.nanos and nanos), time).sql], f"{tick}ed")
+        return Arm(True, case((f"{time} IS NOT NULL", bracketed(f"WITH {chain}{NL}{spelled}"))))
 
     @staticmethod
     def _zone(text: str) -> str:
@@ -86,7 +100,7 @@ class SQLiteClock(Clock):
         )
 
     def stamp(self, time: str) -> str:
-        wrong = self.target.fail("a time must be ISO-8601 text or whole Unix seconds, not", time)
+        wrong = self.target.fail(f"{self.what} must be ISO-8601 text or whole Unix seconds, not", time)
         return call("coalesce", [self._parsed(time), wrong])
 
     def marks(self, time: str) -> dict[str, str]:
@@ -102,8 +116,9 @@ class SQLiteClock(Clock):
         nanos = case((f"typeof({stamp}) = 'text'", f"substr({stamp}, -3) + 0"), otherwise=0)
         return Moment(self.target.bigint(stamp), nanos)
 
-    def value(self, moment: Moment, own_time: str | None) -> Arm:
-        sample, target = own_time or "spelling", self.target
+    def value(self, moment: Moment, sample: str = "spelling") -> Arm:
+        """Spelled like the time `sample`."""
+        target = self.target
         has_fraction = not self.on_seconds and any_of(differs(target.mod(moment.tick, _SECOND), 0), differs(moment.nanos, 0))
         seconds = target.div(moment.tick, _SECOND)
 
@@ -120,7 +135,7 @@ class SQLiteClock(Clock):
             )
             return f"substr({full}, 1, max({own}, {needed})) || {zone}"
 
-        too_fine = target.fail("a bin starts within a second, and the time column holds whole Unix seconds:", sample)
+        too_fine = target.fail(f"a bin start is finer than the whole Unix seconds of {self.what}, such as", sample)
         is_plain = f"{sample} GLOB '????-??-?? ??:??:??'"
         sql = case(
             (all_of(is_plain, has_fraction is False or f"NOT {has_fraction}"), f"datetime({seconds}, 'unixepoch')"),

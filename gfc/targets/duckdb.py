@@ -44,7 +44,7 @@ class DuckDBClock(Clock):
     def moment(self, stamp: str) -> Moment:
         return Moment(f"epoch_us({stamp})", choose(self._has_nanos, self.target.mod(f"nanosecond({stamp})", 1000), 0))
 
-    def value(self, moment: Moment, own_time: str | None) -> Arm:
+    def value(self, moment: Moment) -> Arm:
         def cast(sql: str) -> str:
             return sql if self.type else f"cast_to_type({sql}, {self.like})"
 
@@ -110,9 +110,9 @@ class DuckDB(Target):
     def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
         return f"cast_to_type({arm.sql}, {like})"
 
-    def has_column(self, scope: QueryScope, column: Column, time: Column) -> Truth:
-        names = ", ".join(f"lower({self.string(each.name)})" for each in (time, column))
-        return f"typeof(row(*COLUMNS(lambda c: lower(c) IN ({names})))) <> typeof(row(i.{time.sql}))"
+    def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
+        faults = ((f"lower(c) = lower({self.string(column.name)})", self.fail(message)) for column, message in taken)
+        return f"COLUMNS(lambda c: {case(*faults, otherwise='TRUE')})" if taken else "*"
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
         if column.type:
@@ -161,7 +161,7 @@ class DuckDB(Target):
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
     ) -> str:
         added = self.added_by_name(scope, rows, values, appended)
-        passed = self.passed(scope, appended)
+        passed = self.passed(scope, relation, appended)
         return f"{passed}{NL}UNION ALL BY NAME{NL}SELECT * FROM {added}"
 
 

@@ -68,7 +68,7 @@ class PostgresClock(Clock):
         seconds, micros = self.target.div(tick, 10**6), self.target.mod(tick, 10**6)
         return f"({epoch} + {seconds} * INTERVAL '1 second' + {micros} * INTERVAL '1 microsecond')"
 
-    def value(self, moment: Moment, own_time: str | None) -> Arm:
+    def value(self, moment: Moment) -> Arm:
         bin_width = self.grid.bin_width
         if self.type:
             epoch = "TIMESTAMPTZ 'epoch'" if self.zoned else "TIMESTAMP 'epoch'"
@@ -142,9 +142,10 @@ class Postgres(Target):
         return f"pg_typeof(coalesce({like}, NULL)) IN ({names})"
 
     def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
-        if arm.kind is Kind.TIMESTAMP:
-            return arm.sql
         return _field(self._record(arm, like, f"pg_typeof({like})"), like)
+
+    def bucket(self, scope: Scope, value: Value, like: str) -> str:
+        return self.typed(scope, value, like) if value.column.type else value.arms[0].sql
 
     def _record(self, arm: Arm, like: str, type_name: Number) -> str:
         """A record whose one field has the type of `like`. Unlike plain values, records of any types mix."""
@@ -156,8 +157,7 @@ class Postgres(Target):
         return case(*quick, otherwise=_parsed_record(arm.sql, like))
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
-        if column.type:
-            return f"CAST({sql} AS {column.type.sql})"
+        # Not CAST, which would cut a long string. Postgres has its own message for what is not tested here.
         like, text = scope.like(column), f"CAST({sql} AS TEXT)"
         whole = self.whole_number(sql)
         size = f"(SELECT typlen FROM pg_type WHERE oid = pg_typeof({like}))"
@@ -166,7 +166,7 @@ class Postgres(Target):
         value = case(
             (self.is_kind(like, Kind.INTEGER), case((in_range, f"to_jsonb({whole})"))),
             (not sql.isdigit() and all_of(self.is_kind(like, *NUMERIC_KINDS), not_number), "NULL"),
-            (self.is_kind(like, Kind.UNORDERED), f"CAST({text} AS JSONB)"),
+            (self.is_kind(like, Kind.UNORDERED), f"CAST(concat({sql}) AS JSONB)"),
             otherwise=f"to_jsonb({text})",
         )
         return _field(_parsed_record(value, like), like)
@@ -258,14 +258,14 @@ class Postgres(Target):
     ) -> str:
         if relation.columns is not None:
             added = self.added_by_name(scope, rows, values, appended)
-            return self.assemble_in_order(scope, relation.columns, added, values, appended)
+            return self.assemble_in_order(scope, relation, added, values, appended)
         if relation.order_is_seen or not all(value.has_equality for value in values):
             return self._assemble_by_json(scope, rows, values, appended)
         # USING moves its columns to the front, so the input rows are put through the same.
         added = self.added_by_name(scope, rows, values, appended)
         names = ", ".join(value.column.sql for value in values)
         moved = f"{scope.input} AS i LEFT JOIN (SELECT {names} FROM {scope.input} WHERE FALSE) AS e USING ({names})"
-        return union_all(self.passed(scope, appended, "*", moved), self.joined_to_blank(scope, added, values))
+        return union_all(self.passed(scope, relation, appended, source=moved), self.joined_to_blank(scope, added, values))
 
     def _assemble_by_json(self, scope: QueryScope, rows: str, values: list[Value], appended: list[Appended]) -> str:
         """The only way to set fields of a row whose other fields are unknown. It is slow."""
@@ -278,25 +278,39 @@ class Postgres(Target):
             select([f"{row} AS r"], f"{scope.input} AS {row}", False), select([record], rows, True, "OFFSET 0")
         )
         extra = ["TRUE" if value.column is column else f"(r).{value.column.sql}" for column, _, value in appended]
-        return union_all(self.passed(scope, appended), select(["(r).*", *extra], scope.step("added", typed)))
+        return union_all(self.passed(scope, relation, appended), select(["(r).*", *extra], scope.step("added", typed)))
 
     def _key(self, column: Column) -> str:
         if column.templated and not column.sql.startswith('"'):
             return f"(parse_ident('{column.name}'))[1]"
         return f"'{column.name}'" if column.templated else self.string(column.name)
 
-    def _json(self, scope: QueryScope, number: int, value: Value) -> str:
+    def _json(self, scope: QueryScope, position: int, value: Value) -> str:
         """Text keeps what JSON would lose, such as -0 or an array's bounds."""
         first = value.arms[0]
         if first.kind in (Kind.TIMESTAMP, Kind.INTEGER) and len(value.arms) == 1:
             return first.sql
-        text = case(*((arm.when, f"CAST({arm.sql} AS TEXT)") for arm in value.arms))
+        rounds = scope.truth("rounds_floats", "CAST(current_setting('extra_float_digits') AS INTEGER) < 1")
+
+        def all_digits(number: str) -> tuple[Truth, str]:
+            return f"abs({number}) < 'Infinity'", f"to_char({number}, '9.{'9' * 16}EEEE')"
+
+        def as_text(arm: Arm) -> str:
+            finite, digits = all_digits(arm.sql)
+            exact = all_of(arm.kind is Kind.FLOAT, rounds, finite)
+            return case((exact, digits), otherwise=f"CAST({bare(arm.sql)} AS TEXT)")
+
+        text = case(*((arm.when, as_text(arm)) for arm in value.arms))
         if first.kind is not None:
             return text
         like = scope.like(value.column)
-        is_json = scope.truth(f"c{number}_is_json", self.is_kind(like, Kind.UNORDERED))
+        for name in () if value.is_whole else _TYPE_NAMES[Kind.FLOAT]:
+            number = _field(f"ROW({first.sql})", f"CAST(NULL AS {name})")
+            is_rounded = all_of(rounds, f"pg_typeof({first.sql}) = '{name}'::regtype", f"CAST({first.sql} AS TEXT) ~ '[0-9]'")
+            text = case((is_rounded, all_digits(number)[1]), otherwise=text)
+        is_json = scope.truth(f"c{position}_is_json", self.is_kind(like, Kind.UNORDERED))
         lost = self.fail(f"to keep a JSON null in {value.column.name}, name the columns or give a schema")
-        as_json = case((f"{text} = 'null'", f"to_jsonb({lost})"), otherwise=f"to_jsonb({first.sql})")
+        as_json = case((f"CAST({first.sql} AS TEXT) = 'null'", f"to_jsonb({lost})"), otherwise=f"to_jsonb({first.sql})")
         return case((is_json, as_json), otherwise=f"to_jsonb({text})")
 
 

@@ -36,8 +36,8 @@ def _wall_tick(time: str) -> str:
 
 
 class SparkClock(Clock):
-    def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid) -> None:
-        super().__init__(scope, like, type_, grid)
+    def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> None:
+        super().__init__(scope, like, type_, grid, what)
         self._has_nanos: Truth = (type_.scale or 0) > 6 if type_ else f"typeof({like}) LIKE '%)'"
         self.stamps_keep_type = self._has_nanos is not False
 
@@ -64,7 +64,7 @@ class SparkClock(Clock):
         nanos = f"CAST(rpad(substr(CAST({stamp} AS STRING), 27), 3, '0') AS INT)"
         return Moment(self._tick(stamp), choose(self._has_nanos, nanos, 0))
 
-    def value(self, moment: Moment, own_time: str | None) -> Arm:
+    def value(self, moment: Moment) -> Arm:
         def cast(sql: str) -> str:
             return self.target.typed(self.scope, Value(Column("", "", self.type), [Arm(True, sql, Kind.OTHER)]), self.like)
 
@@ -128,7 +128,7 @@ class Spark(Target):
     def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
         return f"variant_get(CAST({arm.sql} AS VARIANT), '$', typeof({like}))"
 
-    def has_column(self, scope: QueryScope, column: Column, time: Column) -> Truth:
+    def has_column(self, scope: QueryScope, column: Column) -> Truth:
         # A column of the input takes precedence over an alias in the same list.
         blank = f"(SELECT 1) LEFT JOIN {scope.input} ON FALSE"
         taken = select([f"TRUE AS {column.sql}", f"{column.sql} IS NULL AS {scope.prefix}taken"], blank)
@@ -203,7 +203,7 @@ class Spark(Target):
             f"|> SET {', '.join(changes)}",
             f"|> DROP {', '.join(names[: len(values)])}",
         ]
-        return union_all(self.passed(scope, appended), bracketed(NL.join(steps)))
+        return union_all(self.passed(scope, relation, appended), bracketed(NL.join(steps)))
 
 
 TARGET = Spark()

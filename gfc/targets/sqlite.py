@@ -57,6 +57,12 @@ class _Declared:
         return f"{affinity} = '{kind.name}'"
 
     @property
+    def precision(self) -> Number:
+        """Of a DECIMAL that declares one."""
+        text = self._text() if self.stored else self.scope.target.string(self.type.sql if self.type else "")
+        return f"CAST(substr({text}, instr({text}, '(') + 1) AS INTEGER)"
+
+    @property
     def scale(self) -> Number:
         """Of a DECIMAL; -1 if it declares none."""
         if not self.stored:
@@ -108,6 +114,8 @@ class SQLite(Target):
         number = case((f"CAST({given} AS NUMERIC) = {given}", f"CAST({given} AS NUMERIC)"))
         scale = declared.scale
         rounded = choose(all_of(f"{scale} >= 0", f"typeof({number}) = 'real'"), f"round({number}, {scale})", number)
+        too_long = f"abs({rounded}) >= CAST('1e' || ({declared.precision} - {scale}) AS REAL)"
+        rounded = choose(all_of(f"{scale} >= 0", too_long), "NULL", rounded)
         value = case(
             (declared.is_kind(Kind.INTEGER), self.whole_number(given)),
             (declared.is_kind(Kind.TEXT), f"CAST({given} AS TEXT)"),
@@ -199,8 +207,8 @@ class SQLite(Target):
     ) -> str:
         added = self.added_by_name(scope, rows, values, appended)
         if relation.columns is not None:
-            return self.assemble_in_order(scope, relation.columns, added, values, appended)
-        return union_all(self.passed(scope, appended), self.joined_to_blank(scope, added, values))
+            return self.assemble_in_order(scope, relation, added, values, appended)
+        return union_all(self.passed(scope, relation, appended), self.joined_to_blank(scope, added, values))
 
 
 TARGET = SQLite()
