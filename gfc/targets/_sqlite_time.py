@@ -20,8 +20,8 @@ _YEARS_1_TO_9999 = "BETWEEN -62135596800 AND 253402300799"
 
 class SQLiteCounter(Counter):
     def stamp(self, time: str) -> str:
-        wrong = self.target.fail(f"BIN WIDTH has no unit, so {self.what} must hold integers below 2^62, not", time)
-        return case((f"typeof({time}) = 'integer' AND {time} BETWEEN {-(2**62)} AND {2**62 - 1}", time), (f"{time} IS NOT NULL", wrong))
+        wrong = self.target.fail(f"BIN WIDTH has no unit, so {self.what} must hold integers within 9.2e18 of zero, not", time)
+        return case((f"typeof({time}) = 'integer' AND {time} BETWEEN -9.2e18 AND 9.2e18", time), (f"{time} IS NOT NULL", wrong))
 
 
 class SQLiteClock(Clock):

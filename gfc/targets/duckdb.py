@@ -91,10 +91,14 @@ class DuckDB(Target):
     def fail(self, message: str, shown: str | None = None) -> str:
         return f"error({self.message(message, shown)})"
 
+    def _zero_unless(self, checks: list[tuple[str, str]]) -> str:
+        """Fails by a cast, which quotes the message: error() is not allowed where a constant must stand."""
+        faults = ((fault, self.message(message, None)) for fault, message in checks)
+        return f"CAST({case(*faults, otherwise=self.string('0'))} AS INTEGER)"
+
     def binding_guard(self, checks: list[tuple[str, str]]) -> Truth:
-        # The digits of round() are computed while binding, and the failed cast quotes the message.
-        faults = ((fault, self.string(f"gfc: {message}")) for fault, message in checks)
-        return not checks or f"round(1.0, CAST({case(*faults, otherwise=self.string('0'))} AS INTEGER)) = 1"
+        # The digits of round() are computed while binding.
+        return not checks or f"round(1.0, {self._zero_unless(checks)}) = 1"
 
     def whole_number(self, sql: str) -> str:
         whole = f"TRY_CAST({sql} AS BIGINT)"
@@ -111,8 +115,8 @@ class DuckDB(Target):
         return f"cast_to_type({arm.sql}, {like})"
 
     def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
-        faults = ((f"lower(c) = lower({self.string(column.name)})", self.fail(message)) for column, message in taken)
-        return f"COLUMNS(lambda c: {case(*faults, otherwise='TRUE')})" if taken else "*"
+        faults = [(f"lower(c) = lower({self.string(column.name)})", message) for column, message in taken]
+        return f"COLUMNS(lambda c: {self._zero_unless(faults)} = 0)" if taken else "*"
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
         if column.type:

@@ -176,6 +176,9 @@ class Postgres(Target):
         zero = _field(_parsed_record(f"'0e-{_NO_SCALE}'", like), like)
         scale = choose(self.is_kind(like, Kind.DECIMAL), f"scale({self.wide(zero)})", 0)
         scale = scope.setting(f"{name}_scale", scale)
+        one = self.wide(_field(_parsed_record("'1'", like), like))
+        rounds_to_tens = case((all_of(self.is_kind(like, Kind.DECIMAL), f"{scale} = 0"), f"{one} = 0"))
+        scope.check(rounds_to_tens, f"{column.name} has a negative scale: give a schema to round LINEAR by it")
         unit = scope.setting(f"{name}_unit", self.wide(f"'1e' || {scale}"))
         digit = scope.setting(f"{name}_digit", self.wide(f"'1e-' || {scale}"))
         has_no_scale = f"{scale} = {_NO_SCALE}"
@@ -260,14 +263,14 @@ class Postgres(Target):
             added = self.added_by_name(scope, rows, values, appended)
             return self.assemble_in_order(scope, relation, added, values, appended)
         if relation.order_is_seen or not all(value.has_equality for value in values):
-            return self._assemble_by_json(scope, rows, values, appended)
+            return self._assemble_by_json(scope, relation, rows, values, appended)
         # USING moves its columns to the front, so the input rows are put through the same.
         added = self.added_by_name(scope, rows, values, appended)
         names = ", ".join(value.column.sql for value in values)
         moved = f"{scope.input} AS i LEFT JOIN (SELECT {names} FROM {scope.input} WHERE FALSE) AS e USING ({names})"
         return union_all(self.passed(scope, relation, appended, source=moved), self.joined_to_blank(scope, added, values))
 
-    def _assemble_by_json(self, scope: QueryScope, rows: str, values: list[Value], appended: list[Appended]) -> str:
+    def _assemble_by_json(self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]) -> str:
         """The only way to set fields of a row whose other fields are unknown. It is slow."""
         pairs = [f"{self._key(value.column)}, {self._json(scope, number, value)}" for number, value in enumerate(values, 1)]
         objects = [call("jsonb_build_object", pairs[first : first + 50]) for first in range(0, len(pairs), 50)]
