@@ -129,12 +129,13 @@ class Bench:
         )
         self.load(case.table)
         with self.zone(case.session_zone):
-            fault = self._fault(sql, expected, form.endswith("schema") and form != "no schema")
+            schema = form in ("schema", "subquery, schema")
+            fault = self._fault(sql, expected, schema, may_fail=case.past_a_limit)
         return fault and f"{fault}session zone {case.session_zone}, input t:\n{case.table}"
 
-    def expect(self, sql: str, expected: Table, schema=False, params=None) -> None:
+    def expect(self, sql: str, expected: Table, schema=False, params=None, *, may_fail=False) -> None:
         __tracebackhide__ = True
-        if fault := self._fault(sql, expected, schema, params):
+        if fault := self._fault(sql, expected, schema, params, may_fail=may_fail):
             pytest.fail(fault, pytrace=False)
 
     def expect_error(self, sql: str, pattern: str, schema=False, params=None) -> None:
@@ -143,12 +144,12 @@ class Bench:
             self.rows(sql, schema, params)
         caught.match(rf"(?is)gfc: .*(?:{pattern})" if caught.type is EngineError else f"(?is){pattern}")
 
-    def _fault(self, sql: str, expected: Table, schema, params=None) -> str | None:
+    def _fault(self, sql: str, expected: Table, schema, params=None, *, may_fail: bool) -> str | None:
         try:
             result = self.engine.query(self.compile(sql, schema), params)
             fault = self._compare(expected, result.columns, result.types, result.rows())
         except (gfc.CompileError, EngineError) as error:
-            fault = f"{type(error).__name__}: {str(error)[:1000]}\n"
+            fault = None if may_fail else f"{type(error).__name__}: {str(error)[:1000]}\n"
         return fault and f"{self.name}, {'with' if schema else 'no'} schema: {sql}\n{fault}"
 
     def _compare(

@@ -22,6 +22,7 @@ class Case:
     name: str = ""
     added: Table | None = None  # the answer as written down, which holds the model to account
     not_on: tuple[str, ...] = ()
+    past_a_limit: bool = False  # of docs/engines.md: the engine may fail, but never give a wrong row
 
     def read(self) -> model.Clause:
         return read_clause(self.clause, self.table.columns, self.session_zone)
@@ -74,4 +75,5 @@ def _case(file: str, entry: dict) -> Case:
         name=f"{file}: {entry['name']}",
         added=table(entry["added"]) if "added" in entry else None,
         not_on=tuple(entry.get("not_on", ())),
+        past_a_limit="past_a_limit" in entry,
     )

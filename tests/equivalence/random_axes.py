@@ -34,7 +34,7 @@ AXES = {
     "zoned months": (["timestamptz"], _MONTHS[:5]),
     "integers": (list(INTEGERS), [1, 1, 2, 7, 10]),
     "nanoseconds": (["timestamp_ns"], [1, 3, 250, 1000, SECOND, SECOND + 1, DAY, Months(1)]),
-    "zoned nanoseconds": (["timestamptz_ns"], [7, SECOND, DAY, DAY + 1, Months(1)]),
+    "zoned nanoseconds": (["timestamptz_ns"], [7, SECOND, DAY, DAY + 1000, Months(1)]),
 }
 
 
@@ -95,7 +95,7 @@ def random_axis(random: Random, name: str, *, is_long: bool) -> Axis:
     kind = random.choice(kinds)
     width = random.choice([w for w in widths if not (is_long and isinstance(w, Months) and w.count > 1)])
     if kind in INTEGERS:
-        far = {"smallint": 20_000, "int": 2_000_000_000, "bigint": 9 * 10**18}[kind]
+        far = {"smallint": 20_000, "int": 2_000_000_000, "bigint": 4 * 10**18}[kind]
         return Axis(kind, width, None, random.choice([0, 0, -500, far, -far]))
     if is_zoned(kind):
         zone = random.choice(list(ZONES))

@@ -9,7 +9,8 @@ from .case import load_cases
 
 
 def forms_for(engine: str) -> list[str]:
-    return ["schema", "no schema"] if engine == "spark" and SCALE == 1 else list(FORMS)
+    """The property tests take the other forms in turn. With GFC_TEST_SCALE above 1, every case takes all."""
+    return list(FORMS)[: None if SCALE > 1 else 3 if engine == "postgres" else 2]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,6 @@ from fractions import Fraction
 
 import pytest
 
-import gfc
-from gfc.engines import EngineError
-
 from .bench import not_on, on
 from .case import Case
 from .readings import GAP_FILL, READINGS, filled
@@ -85,7 +82,6 @@ def test_more_than_fifty_filled_columns(bench, form):
 SORTABLE = {
     "postgres": [
         "'{\"a\": [1, null]}'::jsonb",
-        "'null'::jsonb",
         "'\"text\"'::jsonb",
         "ARRAY[[1, NULL], [3, 4]]",
         "'[2:3]={a,b}'::text[]",
@@ -144,8 +140,6 @@ def test_other_types(bench, method, schema):
         sql = f"SELECT * FROM mixed GAP FILL (ORDER BY n BIN WIDTH 1 {fills}) ORDER BY n"
         result = bench.engine.query(bench.compile(sql, schema and {"mixed": types}))
         rows = result.rows()
-        if bench.name == "postgres" and fills:  # Python reads JSON's null, too, as None
-            assert bench.rows(f"SELECT count(c1) FROM ({sql}) s", schema and {"mixed": types}) == [(3,)]
     finally:
         bench.engine.execute(f"DROP {kind} mixed")
     added = row[:-1] if fills else [None] * len(names)
@@ -178,6 +172,15 @@ def test_rarer_time_and_number_types(bench, time_type, value_type, most, schema)
 
 
 @on("postgres")
+def test_json_null_is_a_value_which_only_a_query_of_unknown_columns_cannot_carry(bench):
+    bench.load_native({"n": "int", "doc": "jsonb"}, [[1, "null"], [3, "1"]])
+    rest = "FROM t GAP FILL (ORDER BY n BIN WIDTH 1 FILL (doc FFILL)) WHERE doc = 'null'"
+    assert len(bench.rows(f"SELECT * {rest}", schema=True)) == 2
+    assert len(bench.rows(f"SELECT n, doc {rest}")) == 2
+    bench.expect_error(f"SELECT * {rest}", "JSON null")
+
+
+@on("postgres")
 @pytest.mark.parametrize("columns", ["*", "n, v, tiny"])
 def test_numeric_without_a_scale_keeps_sixteen_digits(bench, columns, schema):
     bench.load_native({"n": "int", "v": "numeric", "tiny": "numeric"}, [[0, 0, 0], [3, 1, Decimal("1e-30")]])
@@ -189,20 +192,12 @@ def test_numeric_without_a_scale_keeps_sixteen_digits(bench, columns, schema):
     assert abs(Fraction(tiny) * 3 * 10**30 - 1) < 2e-16
 
 
-def right_or_refused(bench, sql: str, expected: Table, schema) -> None:
-    try:
-        bench.rows(sql, schema)
-    except (gfc.CompileError, EngineError):
-        return
-    bench.expect(sql, expected, schema)
-
-
 @not_on("sqlite")
 def test_decimal_of_38_digits_is_right_or_refused(bench, schema):
     table = Table.of({"n": "int", "v": "decimal(38,0)"}, [[0, 1 - 10**38], [7, 10**38 - 2]])
     clause = "ORDER BY n BIN WIDTH 1 FILL (v LINEAR)"
     bench.load(table)
-    right_or_refused(bench, f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=True)
 
 
 @on("duckdb")
@@ -210,7 +205,7 @@ def test_zoned_nanoseconds_are_right_or_refused(bench, schema):
     table = Table.of({"ts": "timestamptz_ns"}, [["10:00:00Z"], ["10:00:01.000000001Z"]])
     clause = "ORDER BY ts BIN WIDTH INTERVAL 1 SECOND BIN_START"
     bench.load(table)
-    right_or_refused(bench, f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=True)
 
 
 @pytest.mark.parametrize(
@@ -231,7 +226,7 @@ def test_a_stale_schema_loses_and_moves_no_column(bench, known):
     if set(known) == set(expected.columns):  # either order will do, if each value is under its own name
         shown = bench.engine.query(bench.compile(f"SELECT * FROM t GAP FILL ({clause})", stale)).columns
         expected = expected.select(*(known if shown == known else expected.columns))
-    right_or_refused(bench, f"SELECT * FROM t GAP FILL ({clause})", expected, stale)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", expected, stale, may_fail=True)
 
 
 @not_on("spark")

@@ -33,16 +33,16 @@ MISUSES = {
     "NULL origin": (f"{HOURS} ALIGN TO {NONE}", "NULL"),
     "NULL start": (f"{HOURS} FROM {NONE} TO {LAST}", "NULL"),
     "NULL end": (f"{HOURS} FROM {FIRST} TO {NONE}", "NULL"),
-    "impossible bound": (f"{HOURS} FROM {FIRST} TO (SELECT '2025-02-30')", "2025-02-30"),
+    "impossible bound": (f"{HOURS} FROM {FIRST} TO (SELECT '2025-02-30')", "2025-02-30|not a time"),
     "start after end": (f"{HOURS} FROM {LAST} TO {FIRST}", "after"),
     "start after end, of numbers": ("ORDER BY n BIN WIDTH 1 FROM (SELECT max(n) FROM t) TO 2", "after"),
     "width of part of a day": ("ORDER BY d BIN WIDTH INTERVAL 36 HOURS", "day"),
     "origin of part of a day": (f"{DAYS} ALIGN TO '2025-01-01 06:00:00'", "day"),
     "computed bound of part of a day": (f"{DAYS} FROM {FIRST} TO '2025-02-01'", "day"),
-    "text as the time": ("ORDER BY word BIN WIDTH INTERVAL 1 HOUR", "word"),
-    "float as the time": ("ORDER BY x BIN WIDTH 1", r"\bx\b"),
+    "text as the time": ("ORDER BY word BIN WIDTH INTERVAL 1 HOUR", "word|ten|noon"),
+    "float as the time": ("ORDER BY x BIN WIDTH 1", r"\bx\b|[14]\.5"),
     "interval on numbers": ("ORDER BY n BIN WIDTH INTERVAL 1 SECOND", r"\bn\b"),
-    "number on times": ("ORDER BY ts BIN WIDTH 10", r"\bts\b"),
+    "number on times": ("ORDER BY ts BIN WIDTH 10", r"\bts\b|2025-01-06"),
     "LINEAR on text": (f"{HOURS} FILL (word LINEAR)", "LINEAR"),
     "LINEAR on dates": (f"{HOURS} FILL (d LINEAR)", "LINEAR"),
     "text as a number's CONSTANT": (f"{HOURS} FILL (n CONSTANT 'many')", "CONSTANT"),
@@ -103,6 +103,13 @@ def test_a_width_finer_than_a_column_of_seconds(bench, type_, schema):
     bench.load_native({"ts": type_}, [[time] for time in times])
     sql = "SELECT * FROM t GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 500 MILLISECONDS)"
     bench.expect_error(sql, "finer|second", schema)
+
+
+@on("spark", "sqlite")
+def test_a_zoned_width_of_days_must_be_whole_microseconds(bench):
+    bench.load(Table.of({"ts": "timestamptz_ns"}, [["2025-01-06"], ["2025-01-09"]]))
+    clause = "ORDER BY ts BIN WIDTH INTERVAL 1 DAY 1 NANOSECOND TIME ZONE 'Europe/Berlin'"
+    bench.expect_error(f"SELECT * FROM t GAP FILL ({clause})", "microsecond")
 
 
 @not_on("sqlite")

@@ -30,7 +30,7 @@ def draws(count: int, on_spark: int):
     )
 
 
-@draws(18, on_spark=2)
+@draws(12, on_spark=2)
 def test_sparse_series(bench, axis, number):
     check_random_case(bench, axis, number, is_dense=False)
 

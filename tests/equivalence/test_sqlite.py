@@ -6,6 +6,8 @@ import pytest
 
 from . import clock
 from .bench import on
+from .case import Case
+from .table import Table
 
 pytestmark = on("sqlite")
 
@@ -122,11 +124,13 @@ def test_anything_else_is_an_error_that_shows_the_value(bench, value, company):
     bench.expect_error(sql, re.escape(str(value)))
 
 
-@pytest.mark.parametrize("year", ["0500", "9000"])
-def test_a_zone_is_refused_outside_the_years_that_it_covers(bench, year):
-    bench.load_native({"ts": "TEXT"}, [[f"{year}-07-01 12:00:00Z"]])
-    sql = "SELECT * FROM t GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 DAY TIME ZONE 'Europe/Berlin')"
-    bench.expect_error(sql, r"\d{4}")
+def test_a_zone_covers_every_year_before_2100(bench):
+    clause = "ORDER BY ts BIN WIDTH INTERVAL 1 DAY TIME ZONE 'Europe/Berlin' MAX GAP INTERVAL 2 DAYS"
+    rows = [["0500-07-01 12:00Z"], ["1916-04-30 12:00Z"], ["1916-05-02 11:00Z"], ["2099-07-01 12:00Z"]]
+    rows += [["2099-07-02 12:00Z"]]
+    bench.check(Case(Table.of({"ts": "timestamptz"}, rows), clause), "no schema")
+    bench.load_native({"ts": "TEXT"}, [["2100-07-01 12:00:00Z"]])
+    bench.expect_error(f"SELECT * FROM t GAP FILL ({clause})", "2100|2099")
 
 
 LINEAR = "GAP FILL (ORDER BY n BIN WIDTH 1 FILL (v LINEAR)) WHERE n = 1"

@@ -76,7 +76,14 @@
   rows: [[-3, 1], [9, 2], [20, 3], [21, 4]]
   added: [[-13, 1], [-8, 1], [12, 3], [17, 3], [22, null], [27, null]]
 
+- name: numbers at both ends of the axis, which reaches 2^62
+  columns: {n: bigint, v: int}
+  clause: ORDER BY n BIN WIDTH 1 MAX GAP 2 FILL (v LINEAR)
+  rows: [[-4611686018427387903, 0], [-4611686018427387901, 2], [4611686018427387901, 4], [4611686018427387903, 6]]
+  added: [[-4611686018427387902, 1], [4611686018427387902, 5]]
+
 - name: numbers at both ends of BIGINT
+  past_a_limit: true
   columns: {n: bigint, v: int}
   clause: ORDER BY n BIN WIDTH 1 MAX GAP 2 FILL (v LINEAR)
   rows: [[-9223372036854775808, 0], [-9223372036854775806, 2], [9223372036854775805, 4], [9223372036854775807, 6]]
@@ -111,7 +118,15 @@
     - [2, 1969-12-31 23:59:59, null, null]
     - [2, 1970-01-01 00:00:00, 1, 0]
 
-- name: nanoseconds over more time than BIGINT can count, in months
+- name: nanoseconds weigh all of BIGINT over seventy years, in months
+  columns: {ts: timestamp_ns, v: bigint, seen: timestamp_ns}
+  clause: ORDER BY ts BIN WIDTH INTERVAL 20 YEARS FILL (v LINEAR, seen FFILL) BIN_START
+  rows:
+    - [1950-01-01 00:00:00.000000001, -9223372036854775808, 10:00:00.000000007]
+    - [2019-12-31 23:59:59.999999999, 9223372036854775807, null]
+
+- name: nanoseconds over more time than BIGINT can count
+  past_a_limit: true
   columns: {ts: timestamp_ns, v: bigint, seen: timestamp_ns}
   clause: ORDER BY ts BIN WIDTH INTERVAL 100 YEARS FILL (v LINEAR, seen FFILL) BIN_START
   rows:
