@@ -1,0 +1,1 @@
+"""Times the SQL that gfc emits, and gfc itself. Run `python -m benchmarks`."""

@@ -1,0 +1,36 @@
+"""Runs the benchmark, and prints its figures as Markdown tables."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from benchmarks import compiler, headline, limits, shapes
+from gfc.engines import ENGINES, connect
+
+_SUITES = {"headline": headline.run, "shapes": shapes.run, "zones": shapes.zones, "limits": limits.run}
+_SETTINGS = {
+    "duckdb": "SET asof_loop_join_threshold = 0",  # without it, the ASOF baseline runs for hours
+    "postgres": "SET work_mem = '256MB'",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--suite", action="append", choices=[*_SUITES, "compiler"], help="default: all")
+    parser.add_argument("--engine", action="append", choices=ENGINES, help="default: all")
+    arguments = parser.parse_args()
+    suites = arguments.suite or [*_SUITES, "compiler"]
+    for suite in suites:
+        if suite == "compiler":
+            compiler.run()
+            continue
+        os.environ["SPARK_DRIVER_MEMORY"] = "1g" if suite == "limits" else "3g"
+        for name in arguments.engine or ENGINES:
+            with connect(name) as engine:
+                if name in _SETTINGS:
+                    engine.execute(_SETTINGS[name])
+                _SUITES[suite](engine)
+
+
+main()
