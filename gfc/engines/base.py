@@ -31,6 +31,12 @@ class EngineError(Error):
     """An engine refused a connection or a statement. The message is the engine's, without passwords."""
 
 
+class View(dict[str, str]):
+    """A view's columns. The compiler reads a view only once, since it may be volatile."""
+
+    is_view = True
+
+
 class Result:
     """The rows of one statement. Read them once, and before the engine's next statement.
 
@@ -219,10 +225,10 @@ def converted(batches: Iterable[list[Row]], converters: Mapping[int, Callable[[A
 
 
 def grouped(rows: Iterable[Row]) -> Schema:
-    """A schema from (table, column, type) rows."""
+    """A schema from (table, is a view, column, type) rows."""
     schema: Schema = {}
-    for table, column, type_ in rows:
-        schema.setdefault(table, {})[column] = type_
+    for table, is_view, column, type_ in rows:
+        schema.setdefault(table, View() if is_view else {})[column] = type_
     return schema
 
 

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +24,14 @@ _LOSSY = re.compile(r"\b(?:TIME\w*_NS|INTERVAL)\b")
 
 class DuckDB(Engine):
     name = "duckdb"
-    _driver_errors = (duckdb.Error,)
+    _driver_errors = (duckdb.Error, RuntimeError)
 
     def _open(self) -> None:
         spill = self._folder  # by default DuckDB spills into the working folder
         path = str(Path(self._db).absolute()) if self._db else ":memory:"
         self.connection = duckdb.connect(path, read_only=not self._may_write)
         self._cleanup.callback(self.connection.close)
+        self._cleanup.callback(self.connection.interrupt)  # or closing waits for an unread query
         if not self._db:
             self._execute(f"SET temp_directory = {sql_text(spill)}")
         self._execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
@@ -37,7 +42,8 @@ class DuckDB(Engine):
     def schema(self) -> Schema:
         # A temporary table hides a stored one of the same name.
         found = self.query("""
-            SELECT table_name, column_name, data_type FROM duckdb_columns()
+            SELECT table_name, table_oid IN (SELECT view_oid FROM duckdb_views()), column_name, data_type
+            FROM duckdb_columns()
             WHERE NOT internal AND (database_name = 'temp'
                 OR (database_name = current_database() AND schema_name = current_schema()))
             QUALIFY rank() OVER (PARTITION BY lower(table_name) ORDER BY database_name <> 'temp') = 1
@@ -57,10 +63,12 @@ class DuckDB(Engine):
             return relation.columns, [str(type_) for type_ in relation.types]
 
     def _execute(self, sql: str, params: Params = None) -> None:
-        self.connection.execute(sql, params)
+        with self._interruptible():
+            self.connection.execute(sql, params)
 
     def _query(self, sql: str, params: Params) -> Result:
-        relation = self.connection.sql(sql, params=params)
+        with self._interruptible():
+            relation = self.connection.sql(sql, params=params)
         if relation is None:
             return Result([], [], lambda _: base.in_batches([]))
         columns, types = relation.columns, [str(type_) for type_ in relation.types]
@@ -72,10 +80,29 @@ class DuckDB(Engine):
         if params is None and self._is_select(sql):
             # A relation would hold the whole result in memory.
             self._execute(sql if is_plain else f"SELECT {selected} FROM query({sql_text(sql)})")
-            batches = iter(lambda: self.connection.fetchmany(BATCH_ROWS), [])
+            batches = iter(self._fetch, [])
         else:
             batches = base.in_batches((relation if is_plain else relation.project(selected)).iter_rows())
         return Result(columns, types, lambda _: base.converted(batches, converters))
+
+    def _fetch(self) -> list[Row]:
+        with self._interruptible():
+            return self.connection.fetchmany(BATCH_ROWS)
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        """After Ctrl-C the driver waits for its threads, but does not tell them to stop."""
+        with ExitStack() as stack:
+            is_main = threading.current_thread() is threading.main_thread()
+            for number in (signal.SIGINT, signal.SIGTERM) if is_main else ():
+                if callable(handler := signal.getsignal(number)):
+                    stack.callback(signal.signal, number, handler)
+                    signal.signal(number, partial(self._interrupt, handler))
+            yield
+
+    def _interrupt(self, handler: Callable[..., Any], *arguments: Any) -> None:
+        self.connection.interrupt()
+        handler(*arguments)
 
     def _is_select(self, sql: str) -> bool:
         kinds = [statement.type for statement in self.connection.extract_statements(sql)]
@@ -100,7 +127,7 @@ class DuckDB(Engine):
         self._execute(f"INSERT INTO {self.quote(table)} {select}")
 
     def _explain(self, error: Exception) -> Error:
-        if isinstance(error, duckdb.InterruptException):
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
             raise KeyboardInterrupt
         refused = "read-only mode" in str(error) and not self._may_write
         return Error(str(error), base.WRITE_HINT if refused else None)

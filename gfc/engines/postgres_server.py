@@ -40,8 +40,12 @@ def throwaway_server() -> Iterator[str]:
     """Starts a server and gives its URL."""
     programs = find_programs()
     account = _account()
-    with tempfile.TemporaryFile() as log:
-        folder = Path(tempfile.mkdtemp(prefix="gfc-postgres-", dir=_parent_folder(bool(account))))
+    parent = _parent_folder(bool(account))
+    with (
+        tempfile.TemporaryFile() as log,
+        tempfile.TemporaryDirectory(prefix="gfc-postgres-", dir=parent) as name,
+    ):
+        folder = Path(name)
         if account:
             os.chown(folder, account["user"], account["group"])
         with subprocess.Popen(

@@ -37,8 +37,11 @@ class Spark(Engine):
     def _open(self) -> None:
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)  # it prints each error as JSON
+        for name in ("root", "py4j.clientserver"):  # py4j logs a traceback for Ctrl-C
+            logging.getLogger(name).addFilter(_is_not_py4j)
         warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED")
         self._loads = 0
+        self._loaded: set[str] = set()  # views to Spark, but as steady as tables
         if self._db:
             from gfc.engines.spark_connect import remote_session
 
@@ -54,12 +57,15 @@ class Spark(Engine):
 
     def schema(self) -> Schema:
         schema: Schema = {}
+        views = {name for _, name, *_ in self.query("SHOW VIEWS").rows()} - self._loaded
         for _, name, *_ in self.query("SHOW TABLES").rows():
             try:
                 shape = self.query(f"SELECT * FROM {self.quote(name)}")
             except base.EngineError:
                 continue  # a broken view, or a table that this user may not read
-            schema[name] = dict(zip(shape.columns, shape.types, strict=True))
+            schema[name] = (base.View if name in views else dict)(
+                zip(shape.columns, shape.types, strict=True)
+            )
         return schema
 
     def _frame(self, sql: str, params: Params) -> DataFrame:
@@ -141,6 +147,7 @@ class Spark(Engine):
             value = binary.format(name) if type_.lower() == "binary" else name
             casts.append(f"CAST({value} AS {type_}) AS {self.quote(column)}")
         frame.toDF(*names).selectExpr(*casts).createOrReplaceTempView(self.quote(table))
+        self._loaded.add(table.lower())
 
     def _explain(self, error: Exception) -> Error:
         cause = getattr(error, "java_exception", None)
@@ -148,6 +155,10 @@ class Spark(Engine):
             cause = cause.getCause()
         message = str(error if cause is None else cause.getMessage() or cause)
         return Error(re.split(r";\n|\n+JVM stacktrace|\n== SQL \(|\n\tat ", message)[0])
+
+
+def _is_not_py4j(record: logging.LogRecord) -> bool:
+    return "py4j" not in record.pathname
 
 
 def _literal(text: str | None) -> str:

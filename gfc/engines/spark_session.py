@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pyspark import SparkConf, SparkContext
@@ -28,8 +30,12 @@ def local_session(folder: Path) -> Iterator[SparkSession]:
         return
     conf = SparkConf(loadDefaults=False).setAll(list(_settings(folder).items()))
     with _java(conf, folder / "spark.log"):
+        on_ctrl_c = signal.getsignal(signal.SIGINT)
         context = SparkContext(conf=conf)
         try:
+            # pyspark's own handler fails if Ctrl-C comes during a call. Off the main thread it sets none.
+            with suppress(ValueError):
+                signal.signal(signal.SIGINT, on_ctrl_c)
             yield SparkSession(context)
         finally:
             context.stop()
@@ -64,16 +70,17 @@ def _java(conf: SparkConf, log: Path) -> Iterator[None]:
     if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
         raise Error("Spark needs Java 17 or later, which is not installed", _JAVA_HINT)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    try:
-        with log.open("wb") as file:
-            gateway = launch_gateway(conf, {"stdout": file, "stderr": subprocess.STDOUT})  # type: ignore[no-untyped-call]
-    except PySparkRuntimeError:
-        reason = log.read_text(errors="replace").strip()[-500:]
-        raise Error(f"Spark did not start; it needs Java 17 or later: {reason}", _JAVA_HINT) from None
-    SparkContext._gateway, SparkContext._jvm = gateway, gateway.jvm
-    try:
-        yield
-    finally:
-        SparkContext._gateway = SparkContext._jvm = None
-        gateway.shutdown()
-        gateway.proc.communicate()  # the JVM exits when its input closes
+    with log.open("wb") as file, ThreadPoolExecutor(1) as pool:
+        # In a thread, since a JVM that Ctrl-C abandons half started never exits.
+        launch = pool.submit(launch_gateway, conf, {"stdout": file, "stderr": subprocess.STDOUT})
+        try:
+            if isinstance(launch.exception(), PySparkRuntimeError):
+                reason = log.read_text(errors="replace").strip()[-500:]
+                raise Error(f"Spark did not start; it needs Java 17 or later: {reason}", _JAVA_HINT)
+            SparkContext._gateway, SparkContext._jvm = launch.result(), launch.result().jvm
+            yield
+        finally:
+            SparkContext._gateway = SparkContext._jvm = None
+            if not launch.exception():
+                launch.result().shutdown()
+                launch.result().proc.communicate()  # the JVM exits when its input closes

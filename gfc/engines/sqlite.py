@@ -50,15 +50,19 @@ class SQLite(Engine):
             )
 
     def schema(self) -> Schema:
-        temporary = self.query("SELECT name FROM sqlite_temp_master WHERE type IN ('table', 'view')").rows()
+        temporary = self.query(
+            "SELECT name, type FROM sqlite_temp_master WHERE type IN ('table', 'view')"
+        ).rows()
+        # Unlike table_info, this lists generated columns.
+        listing = "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1"
         schema: Schema = {}
         with self._statement():
-            stored = self._database.table_names() + self._database.view_names()
-            for name in stored + [name for (name,) in temporary]:
-                # Unlike table_info, this lists generated columns. A broken view has none to list.
-                with suppress(sqlite3.OperationalError):
-                    listing = "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1"
-                    schema[name] = {row["name"]: row["type"] for row in self._database.query(listing, [name])}
+            kinds = dict.fromkeys(self._database.table_names(), "table")
+            kinds |= dict.fromkeys(self._database.view_names(), "view") | dict(temporary)
+            for name, kind in kinds.items():
+                with suppress(sqlite3.OperationalError):  # a broken view
+                    columns = {row["name"]: row["type"] for row in self._database.query(listing, [name])}
+                    schema[name] = base.View(columns) if kind == "view" else columns
         return schema
 
     def _execute(self, sql: str, params: Params = None) -> None:

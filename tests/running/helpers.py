@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import gfc
@@ -37,6 +38,11 @@ def printed(sql, tables=None, **options):
     return output.getvalue()
 
 
+@contextmanager
 def start(*words, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    return subprocess.Popen([sys.executable, "-m", "gfc", *map(str, words)], **options)
+    with subprocess.Popen([sys.executable, "-m", "gfc", *map(str, words)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -73,6 +73,14 @@ def test_a_result_streams_and_never_ends_early_in_silence(engine):
     assert list(engine.schema()["run_many"]) == ["n"]
 
 
+def test_the_schema_tells_views_from_tables(engine):
+    engine.load("run_table", {"n": "int"}, [])
+    engine.execute("CREATE TEMPORARY VIEW run_view AS SELECT 1 AS n")
+    schema = engine.schema()
+    engine.execute("DROP VIEW run_view")
+    assert [hasattr(schema[name], "is_view") for name in ("run_table", "run_view")] == [False, True]
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_the_throwaway_server_goes_with_its_owner(ending):
     code = "from gfc.engines import connect\nwith connect('postgres') as e: print(e.url, flush=True); input()"

@@ -25,7 +25,7 @@ SAME = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
     "capitals": CLEAN.replace("device,ts,v", "DEVICE,TS,V"),
-    "spaces": CLEAN.replace(",", " , ").replace("a ,", "a,").replace("b ,", "b,"),
+    "spaces": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("1.5\n", "1.5\n\n,,\n  \n") + ",,\n\n",
     "a title": "Readings for January\n\n" + CLEAN,
     "a padded title": "Readings,,\nExported,2025-02-01,\n,,\n" + CLEAN,

@@ -194,7 +194,7 @@ def test_a_closed_pipe_ends_cleanly(tmp_path):
     with start("run", save(tmp_path / "q.sql", "SELECT range AS n FROM range(100000000000)")) as process:
         assert process.stdout.readline() == "n\n"  # long before the last row could exist
         process.stdout.close()
-        assert (process.wait(), process.stderr.read()) == (0, "")
+        assert (process.wait(60), process.stderr.read()) == (0, "")
 
 
 @pytest.mark.parametrize("name", ENDLESS)

@@ -15,11 +15,11 @@ def url(spark):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    java = spark.session._jvm.org.apache.spark
-    java.SparkEnv.get().conf().set("spark.connect.grpc.binding.address", "127.0.0.1")
-    java.SparkEnv.get().conf().set("spark.connect.grpc.binding.port", str(port))
-    service = java.sql.connect.service.SparkConnectService
-    service.start(spark.session.sparkContext._jsc.sc())
+    context = spark.session.sparkContext._jsc.sc()
+    context.conf().set("spark.connect.grpc.binding.address", "127.0.0.1")
+    context.conf().set("spark.connect.grpc.binding.port", str(port))
+    service = spark.session._jvm.org.apache.spark.sql.connect.service.SparkConnectService
+    service.start(context)
     yield f"sc://127.0.0.1:{port}"
     service.stop(getattr(service, "stop$default$1")(), getattr(service, "stop$default$2")())
 

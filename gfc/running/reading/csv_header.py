@@ -25,6 +25,7 @@ class Header:
     separator: str
     names: list[str]  # one for each field of a row; "" where the header has none
     last_line: int
+    is_padded: bool  # spaces around its names show that those around values are layout too
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ def find_header(file_name: str, lines: Sequence[str], words: Set[str]) -> Header
             raise Error(
                 f"{file_name}:{record.last_line}: the row has {len(record.cells)} fields, not {width}"
             )
-    return Header(separator, header.cells + [""] * (width - len(header.cells)), header.last_line)
+    line = lines[header.last_line - 1]
+    is_padded = f" {separator}" in line or f"{separator} " in line
+    return Header(separator, header.cells + [""] * (width - len(header.cells)), header.last_line, is_padded)
 
 
 def _records(lines: Sequence[str], separator: str) -> list[_Record]:

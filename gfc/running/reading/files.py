@@ -18,7 +18,7 @@ from gfc.engines.duckdb import DuckDB
 from gfc.errors import Error
 from gfc.files import StrPath
 from gfc.running.reading.columns import Reading, Spelling, TextSource
-from gfc.running.reading.csv_header import HEAD_LINES, find_header
+from gfc.running.reading.csv_header import HEAD_LINES, Header, find_header
 
 _JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]""")
 _REJECTED = {
@@ -92,14 +92,15 @@ class Reader:
         ):
             head = list(islice(file, HEAD_LINES))
             header = None
-            if not _JSON_START.match("".join(head)):
+            if not (_JSON_START.match("".join(head)) or self._path.suffix.lower() in (".jsonl", ".ndjson")):
                 header = find_header(str(self._path), head, self._wanted.words)
                 self._lines_skipped = header.last_line
             copy.writelines(head[self._lines_skipped :])
             shutil.copyfileobj(file, copy, 1 << 20)
-        return self._csv(header.separator, header.names) if header else self._json()
+        return self._csv(header) if header else self._json()
 
-    def _csv(self, separator: str, names: list[str]) -> DataFile:
+    def _csv(self, header: Header) -> DataFile:
+        separator, names = header.separator, header.names
         raw = [f"f{number}" for number in range(len(names))]
         options = (
             f"{_exactly(self._copy)}, auto_detect = false, header = false, delim = {sql_text(separator)}, "
@@ -119,7 +120,9 @@ class Reader:
             if name.lower() in map(str.lower, fields):
                 raise Error(f"{self._path}:{self._lines_skipped}: two columns are named {name}", "rename one")
             if name or count:
-                fields[name or f"column{number}"] = column
+                fields[name or f"column{number}"] = (
+                    f"nullif(trim({column}), '')" if header.is_padded else column
+                )
         return self._typed(source, fields, set(fields), has_semicolons=separator == ";")
 
     def _refuse_broken_rows(self, separator: str) -> None:
