@@ -55,12 +55,14 @@ class Follower:
         self.hidden: set[str] = set()  # names that may be CTEs which the outline could not place
         self.bracketed: list[Item] = []  # filled relations alone in brackets
         self.ctes: list[Shape] = []
+        self.read_whole: set[Scope] = set()
         self.has_macro = False  # Jinja may read any CTE
 
     def statement(self, tokens: Tokens) -> None:
         self.query(tokens, Scope()).see()
-        for shape in self.ctes if self.has_macro else ():
-            shape.see()
+        shapes.opaque(self.ctes if self.has_macro else [])
+        for scope in self.read_whole:
+            shapes.opaque([scope.row, *scope.labels.values()])
 
     def query(self, tokens: Tokens, outer: Scope) -> Shape:
         query, scope = outline.query(tokens), Scope(outer)
@@ -128,7 +130,9 @@ class Follower:
                 shared |= {self._identity(token) for token in join.condition[1].inner if token.is_name}
         scope.row = shapes.side_by_side(sides) if sides else Shape()
         is_natural = any("NATURAL" in join.words for join in joins)
-        if shared or is_natural:
+        if len(joins) > outline.MAX_JOINS:
+            scope.row = shapes.opaque([scope.row])
+        elif shared or is_natural:
             scope.row = shapes.sharing(scope.row, sides, None if is_natural else shared)
         for join in joins:
             self._visit(join.condition, scope)
@@ -251,7 +255,7 @@ class Follower:
                 self.calls.append(Call(tokens[at : at + 2], self._bucket_type(tokens[at + 1], scope)))
             elif token.is_jinja or token.key in ("COLUMNS", "#"):
                 self.has_macro |= token.templated and not re.match(r"\{\{-?\s*config\b", token.text)
-                shapes.opaque([scope.row, *scope.labels.values()])
+                self.read_whole.add(scope)
             elif token.key == "*" and (at == 0 or not tokens[at - 1].ends_operand):
                 scope.row.see()
             elif token.is_name and (after != "." or key_at(tokens, at + 2) == "*"):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gfc.front.relations import JOIN_WORDS, Item
 from gfc.front.source import Is, Token, Tokens, key_at, keys, split, walk
 
+MAX_JOINS = 64  # gfc follows nothing through a FROM with more, to keep its time linear
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")
 _SECTIONS = frozenset(("FROM", "WHERE", "HAVING", "LIMIT", "INTO", "RETURNING"))
 _SOFT_SECTIONS = frozenset(("OFFSET", "WINDOW", "QUALIFY", "FETCH", "FOR"))  # also fair column names

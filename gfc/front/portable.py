@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from itertools import pairwise
 
 from gfc.errors import CompileError
 from gfc.front import intervals, items, names, times
@@ -16,6 +17,9 @@ def respell(source: Source, tokens: Tokens, in_query: bool = False) -> None:
     for token in tokens:
         if token.inner and not token.site:
             respell(source, token.inner, in_query or token.is_query)
+    for before, after in pairwise(tokens):
+        if before.key == "-" and after.is_jinja:  # a negative value would start a comment
+            source.replace(before.start, before.end, "- ")
     index = 0
     while index < len(tokens):
         index = (_with_types if source.syntax.has_time_types else _as_text)(source, tokens, index, in_query)

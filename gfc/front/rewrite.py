@@ -10,6 +10,7 @@ from itertools import count, pairwise
 from gfc import ir
 from gfc.front import filters, names, spellings
 from gfc.front.follow import Call, Follower
+from gfc.front.outline import MAX_JOINS
 from gfc.front.parse import parse
 from gfc.front.relations import Item
 from gfc.front.resolve import Resolver
@@ -19,7 +20,6 @@ from gfc.front.source import Is, Source, Token, Tokens, walk
 from gfc.lower import lower, lower_bucket
 from gfc.targets import Target
 
-_MAX_JOINS = 64  # each clause in a join reads its WHERE again
 
 
 class Rewriter:
@@ -152,7 +152,7 @@ class Rewriter:
         return bool(words) and {"LATERAL", "RIGHT", "FULL"}.isdisjoint(site.joins)
 
     def _partition_filter(self, site: Found) -> str | None:
-        if site not in self.joins or len(self.joins[site][0].joins) > _MAX_JOINS:
+        if site not in self.joins or len(self.joins[site][0].joins) > MAX_JOINS:
             return None
         written = [tokens[-1] for tokens in self.clauses[site].partition if not tokens[-1].templated]
         columns = {

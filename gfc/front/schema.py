@@ -16,6 +16,7 @@ from gfc.targets._syntax import Syntax
 Schema = str | Mapping[str, Mapping[str, str]]
 
 _DEFAULT_SCHEMAS = ("public", "main", "default")
+_MAX_NAMESAKES = 64  # more tables of one name are forgotten together, and not searched
 _MODIFIERS = word_set(
     "OR REPLACE GLOBAL LOCAL TEMP TEMPORARY UNLOGGED EXTERNAL FOREIGN VIRTUAL MATERIALIZED RECURSIVE"
 )
@@ -131,6 +132,8 @@ class Catalog:
     def _forget(self, name: Tokens) -> None:
         *qualifiers, last = (names.identity(part, self.syntax) for part in name)
         tables = self._tables.get(last, {})
+        if len(tables) > _MAX_NAMESAKES:
+            tables.clear()
         for known in [known for known in tables if _may_match(known, qualifiers)]:
             del tables[known]
 

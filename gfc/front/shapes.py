@@ -11,7 +11,7 @@ from gfc.ir import Column, Stored, Type
 from gfc.ir import Source as Rereading
 from gfc.targets._syntax import Syntax
 
-_MAX_COLUMNS = 10_000  # CTEs that each join the last to itself would double the list every time
+_MAX_COLUMNS = 2_000  # CTEs that each join the last to itself would double the list every time
 _MAX_PLACES = 64
 _T = TypeVar("_T")
 

@@ -41,7 +41,7 @@ _ZONELESS = ("TIMESTAMP WITHOUT TIME ZONE", "TIMESTAMP_NTZ", "DATETIME", "TIMEST
 _ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMP WITH LOCAL TIME ZONE", "TIMESTAMPTZ", "TIMESTAMP_LTZ")
 _FIXED_DIGITS = {"TIMESTAMP_S": 0, "TIMESTAMP_MS": 3, "TIMESTAMP_NS": 9, "TIMESTAMPTZ_NS": 9}
 _RESPELLED = {"TEXT": "TEXT", "STRING": "TEXT", "DOUBLE": "DOUBLE", "DOUBLE PRECISION": "DOUBLE"}
-_SIZES = re.compile(r"\(\s*(\d{1,6})\s*(?:,\s*(\d{1,6})\s*)?\)")
+_SIZES = re.compile(r"\(\s*(\d{1,6})\s*(?:,\s*(-?\d{1,4})\s*)?\)")
 _CONSTRAINT = re.compile(r" (NOT NULL|NULL|PRIMARY KEY|UNIQUE|DEFAULT|REFERENCES)\b[^<>]*$", re.IGNORECASE)
 _SAFE = re.compile(r"""[\w\s(),<>:\[\]'"`.-]+""")  # it is copied into casts
 # SQLite gives a meaning to any declared type, by what it contains.

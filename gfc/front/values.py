@@ -157,7 +157,7 @@ def _out_of_range(number: Fraction, type_: Type, sizes: list[int], is_strict: bo
         )
     if type_.kind is Kind.DECIMAL and sizes:
         scale = type_.scale or 0
-        if abs(number) * 10**scale + Fraction(1, 2) >= 10 ** sizes[0]:
+        if abs(number) * Fraction(10) ** scale + Fraction(1, 2) >= 10 ** sizes[0]:
             return f"Write a number with at most {sizes[0] - scale} digits before the point."
     if name in ("REAL", "FLOAT4") and is_strict and abs(number) >= 2**128:
         return "Write a number below 3.4e38."

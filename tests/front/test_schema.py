@@ -143,6 +143,7 @@ def test_spark_may_move_partition_columns():
 
 def test_a_mapping_may_hold_constraints_and_unknown_types():
     schema = {"t": {"k": "serial NOT NULL", "ts": "", "v": "my_domain", "w": "time); DROP TABLE t; --"}}
+    assert columns({"t": {**schema["t"], "v": "numeric(3,-2)"}}, "postgres")[2].type.scale == -2
     assert [column.type and column.type.sql for column in columns(schema, "postgres")] == [
         "INTEGER",
         *[None] * 3,

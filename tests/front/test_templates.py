@@ -69,14 +69,14 @@ def test_templated_lengths(written, unit, amount):
 def test_templated_values_and_names():
     clause = options(
         f"PARTITION BY {{{{ key }}}} {HOURLY} FROM TIMESTAMP '{{{{ var('a') }}}}' TO {{{{ b }}}}"
-        " FILL (v_{{ n }} CONSTANT {{ c }})"
+        " FILL (v_{{ n }} CONSTANT -{{ c }})"
     )
     assert clause.bounds == (Expression("'{{ var('a') }}'", is_literal=True), Expression("{{ b }}"))
     assert [(c.sql, c.templated) for c in (*clause.partition, clause.fills[0].column)] == [
         ("{{ key }}", True),
         ("v_{{ n }}", True),
     ]
-    assert clause.fills[0].constant == Expression("{{ c }}")
+    assert clause.fills[0].constant == Expression("- {{ c }}")
 
 
 @pytest.mark.parametrize(
