@@ -1,0 +1,148 @@
+"""Calls of functions, with their filters and windows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from gfc.from_spark import calendar, casts, clause, formats, functions, literals, times  # noqa: F401
+from gfc.from_spark.aggregates import Call, needs_window
+from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
+from gfc.from_spark.scope import Scope
+from gfc.from_spark.source import name_of, only, refuse
+from gfc.from_spark.values import DAY, NEEDS_SCHEMA, STRING, Kind, Refusal, Value
+
+if TYPE_CHECKING:
+    from gfc.from_spark.queries import Translator
+
+_WITH_UNIT = {
+    ("extract", 2): "extract",
+    **dict.fromkeys([("timestampadd", 3), ("dateadd", 3), ("date_add", 3)], "timestampadd"),
+    **dict.fromkeys([("timestampdiff", 3), ("datediff", 3), ("date_diff", 3)], "timestampdiff"),
+}
+_SKIP_NULLS = {"lag", "lead", "first", "first_value", "last", "last_value", "nth_value"}
+
+
+def has_aggregate(node: exp.Expr) -> bool:
+    return any(
+        isinstance(each, exp.Anonymous)
+        and name_of(each).lower() in AGGREGATES
+        and not (isinstance(each.parent, exp.Window) and each.arg_key == "this")
+        for each in node.walk(prune=lambda each: isinstance(each, exp.Query))
+    )
+
+
+def translate(t: Translator, node: exp.Expr, scope: Scope) -> Value:
+    call = Call(t.w)
+    inner = replace(scope, outputs_first=frozenset()) if scope.outputs_first else scope
+    while not isinstance(node, exp.Anonymous):
+        if isinstance(node, exp.Window) and call.window is None:
+            call = replace(call, window=_window(t, node, scope))
+        elif isinstance(node, exp.Filter) and call.window is None:
+            call = replace(call, filter=t.condition(node.expression.this, inner).bare)
+        elif isinstance(node, exp.Filter):
+            raise Refusal("FILTER with OVER cannot be translated from Spark", "write CASE in the argument")
+        elif isinstance(node, exp.IgnoreNulls | exp.RespectNulls):
+            call = replace(call, ignore_nulls=isinstance(node, exp.IgnoreNulls))
+        else:
+            raise refuse(node)
+        node = node.this
+    name, arguments = name_of(node).lower(), list(node.expressions)
+    if len(arguments) == 1 and isinstance(arguments[0], exp.IgnoreNulls):
+        call, arguments = replace(call, ignore_nulls=True), [arguments[0].this]
+    if arguments and isinstance(arguments[0], exp.Distinct):
+        call, arguments = replace(call, distinct=True), arguments[0].expressions + arguments[1:]
+    if name not in SCALARS and name not in AGGREGATES and name not in WINDOW_FUNCTIONS:
+        raise functions.not_translated(name)
+    misplaced = call != Call(t.w) if name in SCALARS else call.ignore_nulls and name not in _SKIP_NULLS
+    if misplaced or (call.distinct and (call.window is not None or name in WINDOW_FUNCTIONS)):
+        raise Refusal(f"{name}() cannot take this DISTINCT, IGNORE NULLS, FILTER or OVER")
+    if name in SCALARS:
+        return _scalar(t, name, node, scope)
+    if name in WINDOW_FUNCTIONS and call.window is None:
+        raise needs_window(name)
+    if name == "count" and [type(each) for each in arguments] == [exp.Star]:
+        only(arguments[0])
+        values = [Value("*", literals.integer(1).type)]
+    else:
+        values = [t.value(each, inner if call.window is None else scope) for each in arguments]
+    return functions.apply(name, AGGREGATES.get(name) or WINDOW_FUNCTIONS[name], call, values)
+
+
+def _scalar(t: Translator, name: str, node: exp.Anonymous, scope: Scope) -> Value:
+    arguments, values = node.expressions, []
+    if (name, len(arguments)) in _WITH_UNIT:
+        name = _WITH_UNIT[name, len(arguments)]
+        arguments, values = arguments[1:], [Value("", STRING, arguments[0].name.lower())]
+    values += [t.value(each, scope) for each in arguments]
+    value = functions.apply(name, SCALARS[name], t.w, values)
+    if name == "time_bucket":  # the compiler's errors then point at the call
+        return replace(
+            value, sql=value.sql.replace("time_bucket(", t.mark(node.meta["start"]) + "time_bucket(", 1)
+        )
+    return value
+
+
+def ordered(t: Translator, sql: str, node: exp.Expr) -> exp.Ordered:
+    """sqlglot has filled in where Spark puts NULLs, and spells that out where the target differs."""
+    only(node, "this", "desc", "nulls_first")
+    return exp.Ordered(
+        this=exp.Var(this=sql), desc=node.args.get("desc") or None, nulls_first=node.args["nulls_first"]
+    )
+
+
+def _window(t: Translator, node: exp.Expr, scope: Scope) -> str:
+    for _ in range(len(scope.windows) + 1):
+        if not node.args.get("alias"):
+            break
+        named = scope.windows.get(node.args["alias"].name.lower())
+        if not isinstance(named, exp.Window) or any(map(node.args.get, ["partition_by", "order", "spec"])):
+            raise Refusal(f"cannot find the window {node.args['alias'].name}", "define it whole in WINDOW")
+        node = named
+    w, parts = t.w, []
+    if keys := node.args.get("partition_by"):
+        parts.append("PARTITION BY " + ", ".join(w.groupable(t.value(key, scope)) for key in keys))
+    order = node.args["order"].expressions if node.args.get("order") else []
+    values = [t.value(each.this, scope) for each in order]
+    sort_keys, frame = [w.sortable(value) for value in values], ""
+    if spec := node.args.get("spec"):
+        only(spec, "kind", "start", "start_side", "end", "end_side")
+        kind, ends = spec.text("kind").upper(), []
+        if kind not in ("ROWS", "RANGE"):
+            raise refuse(spec)
+        for key in ("start", "end"):
+            bound, side = spec.args.get(key) or "CURRENT ROW", spec.text(f"{key}_side").upper()
+            if isinstance(bound, exp.Expr):
+                distance = t.value(bound, scope)
+                if kind == "ROWS":
+                    bound = str(distance.whole_literal("the number of rows"))
+                elif len(values) != 1:
+                    raise Refusal("a RANGE with a distance needs one ORDER BY key")
+                else:
+                    sort_keys[0], bound = _range(t, values[0], distance)
+            ends.append(f"{bound} {side}".strip())
+        frame = f"{kind} BETWEEN {ends[0]} AND {ends[1]}"
+    if order:
+        terms = (t.generate(ordered(t, sql, each)) for sql, each in zip(sort_keys, order, strict=True))
+        parts.append("ORDER BY " + ", ".join(terms))
+    return " ".join([*parts, frame]).strip()
+
+
+def _range(t: Translator, key: Value, distance: Value) -> tuple[str, str]:
+    """The sort key and the distance of a RANGE frame."""
+    w = t.w
+    if distance.literal is None or distance.kind is Kind.MONTHS:
+        raise Refusal("the distance of a RANGE must be a number, or an interval of days or less")
+    if key.kind is Kind.DATE and distance.kind is Kind.INTEGER:
+        return SCALARS["unix_date"](w, key).sql, distance.sql
+    if distance.kind is not Kind.INTERVAL:
+        if distance.kind is not Kind.INTEGER and key.kind not in (Kind.DOUBLE, Kind.DECIMAL):
+            raise Refusal("a RANGE with a fraction needs a DOUBLE or DECIMAL key", NEEDS_SCHEMA)
+        return casts.number(w, key).sql, distance.sql
+    micros = int(times.amount(w, distance))
+    if not w.has_types:
+        return w.micros(casts.wall(w, key)), str(micros)
+    # Whole days step on the calendar.
+    return casts.time(w, key).sql, f"INTERVAL '{micros // DAY} days {micros % DAY} microseconds'"

@@ -1,0 +1,281 @@
+"""Comparisons and conditionals, and the common type that Spark finds for their operands."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gfc.from_spark import casts, literals
+from gfc.from_spark.functions import scalar
+from gfc.from_spark.values import (
+    BIGINT,
+    BOOLEAN,
+    DATE,
+    DOUBLE,
+    EXACT,
+    FLOATS,
+    NEEDS_SCHEMA,
+    NTZ,
+    NULL,
+    NUMBERS,
+    TIMES,
+    TINYINT,
+    ZONED,
+    Kind,
+    Refusal,
+    Type,
+    Value,
+    decimal,
+)
+from gfc.from_spark.writers import Family, Writer
+
+_TEXT_OR_TIME = {Kind.UNKNOWN, Kind.TIME, Kind.STRING}
+
+
+def integer_range(of: Type) -> tuple[Type, Type]:
+    """The type itself, or for a vague number the narrowest and widest that integer sources give it."""
+    return (of, of) if of.kind in EXACT else of.if_integers or (TINYINT, BIGINT)
+
+
+def _widest(types: Sequence[Type]) -> Type:
+    if all(each.kind is Kind.INTEGER for each in types):
+        return Type(Kind.INTEGER, max(each.precision for each in types))
+    whole = max(each.precision - each.scale for each in types)
+    scale = min(max(each.scale for each in types), 38 - whole)
+    return decimal(whole + scale, scale)
+
+
+def common_type(types: Sequence[Type]) -> Type:
+    types = [each for each in types if each.kind is not Kind.NULL]
+    kinds = {each.kind for each in types}
+    sources = frozenset(source for each in types for source in each.sources)
+    stored = any(each.as_stored for each in types)
+    altered = any(each.altered or each.as_stored != stored for each in types)
+    if not types:
+        return NULL
+    if kinds <= EXACT:
+        return _widest(types)
+    if kinds == {Kind.INTERVAL}:
+        return types[0] if len({each.in_days for each in types}) == 1 else Type(Kind.INTERVAL, in_days=None)
+    if len(kinds) == 1 and Kind.NUMBER not in kinds:
+        scale = max(each.scale for each in types)
+        return replace(
+            types[0], sources=sources, as_stored=stored, altered=altered, scale=scale, whole_seconds=False
+        )
+    if kinds == {Kind.UNKNOWN, Kind.STRING}:
+        return Type(Kind.UNKNOWN, sources=sources, as_stored=stored, altered=altered)
+    known = kinds - {Kind.UNKNOWN, Kind.STRING}
+    if known <= NUMBERS:
+        if Kind.STRING in kinds:
+            return BIGINT if kinds == {Kind.STRING, Kind.INTEGER} else DOUBLE
+        if known & FLOATS:
+            return DOUBLE
+        narrow, wide = zip(*map(integer_range, types), strict=True)
+        in_floats = any(each.in_floats for each in types)
+        ends = _widest(narrow), _widest(wide)
+        return Type(Kind.NUMBER, sources=sources, if_integers=ends, in_floats=in_floats, altered=True)
+    if known <= TIMES:
+        if Kind.ZONED in kinds:
+            return ZONED
+        if kinds & {Kind.UNKNOWN, Kind.TIME}:
+            return Type(Kind.TIME, sources=sources)
+        return NTZ if Kind.NTZ in kinds else DATE
+    if len(known) == 1 and (known == {Kind.BOOLEAN} or Kind.STRING not in kinds):
+        return next(each for each in types if each.kind in known)
+    names = " and ".join(sorted(kind.value for kind in kinds))
+    raise Refusal(f"cannot translate a mix of {names}", "CAST them to one type")
+
+
+def coerce(w: Writer, value: Value, to: Type) -> str:
+    """The value as the common type. The engine is left to do what it does as Spark would."""
+    kind = value.kind
+    if kind is Kind.NULL:
+        return value.sql if to.kind not in w.type_names and to.kind not in EXACT else w.cast("NULL", to)
+    if to.kind in TIMES and (kind is not to.kind or (value.type.as_stored and not to.as_stored)):
+        if to.kind is not Kind.TIME:
+            return casts.cast(w, casts.time(w, value, to), replace(to, as_stored=False)).sql
+        if kind is Kind.STRING and not w.has_types:
+            return casts.cast(w, value, DATE if len(str(value.literal)) == 10 else NTZ).sql
+        return w.groupable(value)
+    if kind is Kind.UNKNOWN and to.kind in NUMBERS:
+        return casts.double(w, value) if to.kind is Kind.DOUBLE else casts.number(w, value).sql
+    if kind is Kind.UNKNOWN and to.kind is Kind.INTERVAL and not w.has_types:
+        return casts.number(w, value).sql
+    if kind in (to.kind, Kind.UNKNOWN) or to.kind in (Kind.UNKNOWN, Kind.NUMBER):
+        return (
+            w.cast(value.sql, to)
+            if to.kind is Kind.DECIMAL and replace(value.type, altered=False) != to
+            else value.sql
+        )
+    return casts.cast(w, value, to).sql
+
+
+def unify(w: Writer, values: Sequence[Value]) -> tuple[list[str], Type]:
+    to = common_type([value.type for value in values])
+    if to.kind in TIMES and not all(value.type.as_stored for value in values):
+        to = replace(to, as_stored=False)
+    if not w.has_types:
+        mixes_text(w, values, "")
+    return [coerce(w, value, to) for value in values], to
+
+
+def is_copy(of: Type) -> bool:
+    return of.as_stored and not of.altered and bool(of.sources)
+
+
+def distinguishable(w: Writer, values: Sequence[Value]) -> list[Value]:
+    """The values, for DISTINCT or a set operation to tell apart as Spark would."""
+    if w.has_types:
+        return list(values)
+    if all(is_copy(value.type) and value.kind not in TIMES for value in values):
+        w.require_one_spelling([value.type for value in values])
+        return list(values)
+    return [Value(w.groupable(value), value.type.respelled) for value in values]
+
+
+def comparable(w: Writer, values: Sequence[Value], ordering: bool, joining: bool = False) -> list[str]:
+    """The operands, in forms that compare as in Spark. `joining`: they are columns of two relations."""
+    kinds = {value.kind for value in values} - {Kind.NULL}
+    types = [value.type for value in values]
+    if Kind.OTHER in kinds:
+        if ordering:
+            raise Refusal("the order of values of this type may not be Spark's")
+        return [value.sql for value in values]
+    stored = not w.has_types and all(map(is_copy, types))
+    if joining and stored and not ordering and (len(kinds) == 1 or kinds <= _TEXT_OR_TIME):
+        w.require_one_spelling(types)
+        return [value.sql for value in values]
+    if kinds <= _TEXT_OR_TIME:
+        return _texts_or_times(w, values, ordering)
+    # SQLite compares an integer with a double exactly, where Spark rounds the integer first.
+    rounds = not w.has_types and any(_may_be_huge(value) for value in values)
+    if Kind.UNKNOWN in kinds and kinds <= NUMBERS | {Kind.UNKNOWN} and not rounds:
+        unknown = next(value for value in values if value.kind is Kind.UNKNOWN)
+        return [
+            value.sql if value.kind is Kind.UNKNOWN else w.beside_number(unknown, value) for value in values
+        ]
+    if kinds <= EXACT | {Kind.NUMBER} or (kinds <= {Kind.INTEGER, Kind.DOUBLE} and not rounds):
+        return [value.sql for value in values]
+    if w.has_types and kinds <= TIMES | {Kind.UNKNOWN} and _zones_are_literal(values):
+        return [value.sql for value in values]  # the column stays bare, for its index
+    sqls, to = unify(w, values)
+    if to.kind in TIMES and not w.has_types and (to.as_stored or to.kind is Kind.TIME):
+        return [casts.wall(w, value) for value in values]
+    return sqls
+
+
+def _may_be_huge(value: Value) -> bool:
+    return value.kind is Kind.DOUBLE and not (isinstance(value.literal, float) and abs(value.literal) < 2**53)
+
+
+def _zones_are_literal(values: Sequence[Value]) -> bool:
+    zoned = [value.literal for value in values if value.kind is Kind.ZONED]
+    return all(isinstance(moment, datetime) and moment.tzinfo is None for moment in zoned)
+
+
+def _texts_or_times(w: Writer, values: Sequence[Value], ordering: bool) -> list[str]:
+    """The operands are strings, or of types that only the engine knows."""
+    moments = {
+        value.literal: moment
+        for value in values
+        if isinstance(value.literal, str) and "-" in value.literal
+        for moment in [literals.read_time(value.literal)]
+        if moment and value.literal.count("-") >= 2
+    }
+    vague = [value for value in values if value.kind in (Kind.UNKNOWN, Kind.TIME) or value.type.as_stored]
+    if w.has_types or not vague:
+        sqls = [value.sql for value in values]
+        if ordering and not (vague and moments):
+            # On one operand is enough, and a literal's leaves the column bare.
+            index = next((i for i, value in enumerate(values) if value.literal is None and i), 0)
+            sqls[index] = w.sortable(values[index])
+        return sqls
+    for text in (value.literal for value in values if isinstance(value.literal, str)):
+        _check_literal(w, vague[0], text)
+    if not moments and any(value.literal is not None or value.kind is Kind.NULL for value in values):
+        return [value.sql for value in values]
+
+    def operand(value: Value) -> str:
+        if value.literal not in moments:
+            return value.sql if value.literal is not None else w.comparable(value, bool(moments))
+        text = value.text_literal("a time")
+        as_time, as_date = literals.time(w, text, ZONED), literals.time(w, text, DATE)
+        if as_time.literal == as_date.literal:
+            return as_time.sql
+        # Beside a DATE, Spark reads only the literal's date.
+        return (
+            f"CASE WHEN {w.has_type(vague[0].sql, Family.DATE)} THEN {w.wall(as_date)} ELSE {as_time.sql} END"
+        )
+
+    return [operand(value) for value in values]
+
+
+def _check_literal(w: Writer, vague: Value, text: str) -> None:
+    """SQLite compares a string as it is, where Spark would cast it to the column's type."""
+    moment = literals.read_time(text)
+    if moment and moment.utcoffset():
+        hint = "write TIMESTAMP '...', since Spark ignores a string's offset beside a TIMESTAMP_NTZ"
+        raise Refusal("cannot tell whether this string's offset counts", hint)
+    family = Family.DATE if moment else Family.BOOLEAN if text.lower() in casts.TRUTH_WORDS else None
+    if family and text.count("-") < 2 and vague.kind is Kind.UNKNOWN and vague.type.sources:
+        w.require("", w.declared(vague.type.sources, family), f"comparing with a string: {NEEDS_SCHEMA}")
+
+
+def mixes_text(w: Writer, values: Sequence[Value], sql: str) -> str:
+    """Spark casts text to a number's type. DuckDB's UNION does the reverse, and SQLite keeps both."""
+    kinds = {value.kind for value in values}
+    sources = {source for value in values if value.kind is Kind.UNKNOWN for source in value.type.sources}
+    if not w.mixes_types or not sources or not kinds <= {Kind.UNKNOWN, Kind.STRING, Kind.NULL}:
+        return sql
+    failing = w.declared(sources, Family.INTEGER, Family.DECIMAL, Family.DOUBLE)
+    if Kind.STRING not in kinds:
+        if len(sources) == 1:
+            return sql
+        failing += f" AND {w.declared(sources, Family.TEXT)}"
+    return w.require(sql, failing, f"a mix of text and numbers: {NEEDS_SCHEMA}")
+
+
+def compare(w: Writer, operator: str, left: Value, right: Value, joining: bool = False) -> Value:
+    first, second = comparable(w, [left, right], operator not in ("=", "<>", "<=>"), joining)
+    return Value(w.same(first, second) if operator == "<=>" else f"({first} {operator} {second})", BOOLEAN)
+
+
+def case(w: Writer, branches: Sequence[tuple[Value, Value]], otherwise: Value | None) -> Value:
+    results, to = unify(w, [result for _, result in branches] + ([otherwise] if otherwise else []))
+    tests = [casts.condition(w, test).bare for test, _ in branches]
+    whens = " ".join(f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=False))
+    return Value(f"CASE {whens}{f' ELSE {results[-1]}' if otherwise else ''} END", to)
+
+
+@scalar("if")
+def _if(w: Writer, test: Value, then: Value, otherwise: Value) -> Value:
+    return case(w, [(test, then)], otherwise)
+
+
+@scalar("coalesce nvl ifnull")
+def _coalesce(w: Writer, first: Value, *rest: Value) -> Value:
+    operands, to = unify(w, [first, *rest])
+    return Value(f"coalesce({', '.join(operands)})", to) if rest else first
+
+
+@scalar("nvl2")
+def _nvl2(w: Writer, test: Value, then: Value, otherwise: Value) -> Value:
+    return case(w, [(_is_null("isnotnull", w, test), then)], otherwise)
+
+
+@scalar("nullif")
+def _nullif(w: Writer, value: Value, other: Value) -> Value:
+    return Value(f"CASE WHEN {compare(w, '=', value, other).bare} THEN NULL ELSE {value.sql} END", value.type)
+
+
+@scalar("isnull isnotnull", named=True)
+def _is_null(name: str, w: Writer, value: Value) -> Value:
+    return Value(f"({value.sql} IS {'NOT ' * (name == 'isnotnull')}NULL)", BOOLEAN)
+
+
+@scalar("greatest least", named=True)
+def _extreme(name: str, w: Writer, first: Value, second: Value, *rest: Value) -> Value:
+    operands, to = unify(w, [first, second, *rest])
+    sortable = [w.sortable(Value(sql, to)) for sql in operands]
+    return Value(w.extreme(name, sortable), to.respelled)

@@ -1,0 +1,227 @@
+"""Translates a query: its CTEs and set operations, down to each SELECT."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from textwrap import indent
+
+from sqlglot import ErrorLevel, UnsupportedError, exp
+
+from gfc.from_spark import expressions, logic, select_list, selects
+from gfc.from_spark.catalog import Catalog
+from gfc.from_spark.scope import Field, Scope, Shape
+from gfc.from_spark.source import Script, name_of, offset_of, only, refuse
+from gfc.from_spark.values import Refusal, Value, located
+from gfc.from_spark.writers import Writer
+
+MARK = "\0"  # surrounds an offset into the user's text, in the translated text
+_MODIFIERS = ("order", "limit", "offset")
+
+
+@dataclass(frozen=True)
+class Query:
+    sql: str
+    shape: Shape
+    is_plain: bool = False  # can be an operand of UNION as it is
+
+    @property
+    def bracketed(self) -> str:
+        return f"(\n{indent(self.sql, '  ')}\n)"
+
+
+class Translator:
+    """The state of one statement's translation."""
+
+    def __init__(self, script: Script, catalog: Catalog, w: Writer, positions: dict[int, int]) -> None:
+        self.script = script
+        self.catalog = catalog
+        self.w = w
+        self.positions = positions  # the number of each ? by its offset
+        self.ctes: dict[str, tuple[str, Shape]] = {}  # the translated name and the columns
+        self.table_names: set[str] = set()
+        self._aliases = 0
+
+    def value(self, node: exp.Expr, scope: Scope) -> Value:
+        return expressions.translate(self, node, scope)
+
+    def condition(self, node: exp.Expr, scope: Scope) -> Value:
+        return expressions.condition(self, node, scope)
+
+    def mark(self, offset: int) -> str:
+        return f"{MARK}{offset}{MARK}"
+
+    def new_alias(self) -> str:
+        self._aliases += 1
+        return f"gfc_{self._aliases}"
+
+    def generate(self, node: exp.Expr) -> str:
+        try:
+            return node.sql(self.w.dialect, pretty=True, copy=False, unsupported_level=ErrorLevel.RAISE)
+        except UnsupportedError:
+            raise Refusal(f"this query cannot be translated from Spark to {self.w.title}") from None
+
+    def query(self, node: exp.Expr, outer: Scope | None = None) -> Query:
+        visible, self.ctes = self.ctes, dict(self.ctes)
+        with located(offset_of(node)):
+            head = self._with(node.args["with_"], outer) if node.args.get("with_") else ""
+            query = self._body(node, outer)
+        self.ctes = visible
+        if head and query.sql.startswith("WITH"):
+            query = self.reselect(query)
+        return Query(head + query.sql, query.shape) if head else query
+
+    def _body(self, node: exp.Expr, outer: Scope | None) -> Query:
+        if isinstance(node, exp.Select) and node.args.get("qualify"):
+            return self._qualified(node, outer)
+        if isinstance(node, exp.Select):
+            return Query(*selects.translate(self, node, outer))
+        if isinstance(node, exp.Values):
+            only(node, "expressions", "alias", *_MODIFIERS)
+            query = self._values(node, outer)
+        elif isinstance(node, exp.Subquery):
+            only(node, "this", "with_", "alias", "joins", *_MODIFIERS)
+            query = self.query(node.this, outer)
+        elif isinstance(node, exp.SetOperation):
+            only(node, "this", "expression", "distinct", "with_", *_MODIFIERS)
+            query = self._combine(node, self.query(node.this, outer), self.query(node.expression, outer))
+        else:
+            raise refuse(node)
+        if not any(map(node.args.get, _MODIFIERS)):
+            return query
+        around = exp.Select(expressions=[exp.Star()], **{key: node.args.get(key) for key in _MODIFIERS})
+        return Query(*selects.translate(self, around, outer, query))
+
+    def _qualified(self, node: exp.Select, outer: Scope | None) -> Query:
+        """QUALIFY becomes one more column, and a filter outside."""
+        keep = exp.to_identifier("gfc_keep")
+        later = {key: node.args.pop(key, None) for key in ("distinct", *_MODIFIERS)}
+        node.append("expressions", exp.Alias(this=node.args.pop("qualify").this, alias=keep))
+        around = exp.Select(
+            expressions=[exp.Star(except_=[exp.Column(this=keep.copy())])],
+            where=exp.Where(this=exp.Column(this=keep.copy())),
+            **later,
+        )
+        return Query(*selects.translate(self, around, outer, Query(*selects.translate(self, node, outer))))
+
+    def reselect(self, query: Query, columns: Sequence[tuple[str, Value]] | None = None) -> Query:
+        """Selects all columns from the query, or named expressions of them."""
+        source = f"FROM {query.bracketed} AS {self.w.name(self.new_alias())}"
+        if columns is None:
+            return Query(f"SELECT *\n{source}", query.shape, is_plain=True)
+        if len({each.name.lower() for each in query.shape.fields}) < len(query.shape.fields):
+            raise Refusal("several columns here have the same name", "give each its own with AS")
+        items = ", ".join(select_list.named(self.w, value, name) for name, value in columns)
+        checks = "".join(
+            f"\nWHERE {' AND '.join(each)}"
+            for each in [select_list.count_checks(self.w, query.shape)]
+            if each
+        )
+        fields = tuple(Field(name, value.type) for name, value in columns)
+        return Query(f"SELECT {items}\n{source}{checks}", Shape(fields), is_plain=True)
+
+    def columns(self, query: Query) -> list[Value]:
+        return [Value(self.w.name(each.name), each.type) for each in query.shape.fields]
+
+    def renamed(self, query: Query, names: Sequence[exp.Expr]) -> Query:
+        if not names:
+            return query
+        if query.shape.open_tables or len(names) != len(query.shape.fields):
+            raise Refusal("these names do not match the columns", "name each column in the select list")
+        return self.reselect(query, list(zip(map(name_of, names), self.columns(query), strict=True)))
+
+    def _with(self, node: exp.With, outer: Scope | None) -> str:
+        only(node, "expressions", "recursive")
+        parts = []
+        for cte in node.expressions:
+            only(cte, "this", "alias")
+            key, names = name_of(cte.args["alias"].this).lower(), cte.args["alias"].columns
+            if node.recursive and any(
+                name_of(each.this).lower() == key for each in cte.this.find_all(exp.Table)
+            ):
+                name, query = key, self._recursive(key, names, cte.this, outer)
+            else:
+                with located(offset_of(cte.args["alias"])):
+                    query = self.renamed(self.query(cte.this, outer), names)
+                # To SQLite a CTE hides a table of its name even in itself, and in the CTEs before it.
+                name = f"{key}_{self.new_alias()}" if key in self.table_names else key
+            self.ctes[key] = name, query.shape
+            parts.append(f"{self.w.name(name)} AS {query.bracketed}")
+        return f"WITH {'RECURSIVE ' * bool(node.recursive)}{', '.join(parts)}\n"
+
+    def _recursive(self, name: str, names: Sequence[exp.Expr], node: exp.Expr, outer: Scope | None) -> Query:
+        if not isinstance(node, exp.Union) or node.args.get("distinct"):
+            raise Refusal("a recursive CTE must be a UNION ALL", offset=offset_of(node))
+        only(node, "this", "expression")
+        first = self.renamed(self.query(node.this, outer), names)
+        first = first if first.is_plain else self.reselect(first)
+        fields = tuple(replace(each, type=replace(each.type, altered=True)) for each in first.shape.fields)
+        self.ctes[name] = name, replace(first.shape, fields=fields)
+        step = self.query(node.expression, outer)
+        if [(f.type.kind, f.type.scale) for f in fields] != [
+            (f.type.kind, f.type.scale) for f in step.shape.fields
+        ]:
+            message = "both parts of a recursive CTE must have the same known types"
+            raise Refusal(message, "CAST the columns", offset_of(node.expression))
+        if any(
+            new.type.as_stored > old.type.as_stored
+            for old, new in zip(fields, step.shape.fields, strict=True)
+        ):
+            raise Refusal("a recursive CTE mixes stored and computed times", "CAST the stored ones")
+        return Query(f"{first.sql}\nUNION ALL\n{step.sql}", self.ctes[name][1])
+
+    def _values(self, node: exp.Values, outer: Scope | None) -> Query:
+        scope = Scope(self.w, outer)
+        rows = [[self.value(each, scope) for each in row.expressions] for row in node.expressions]
+        if len(set(map(len, rows))) > 1:
+            raise Refusal("the rows of VALUES differ in length")
+        columns = [logic.unify(self.w, column) for column in zip(*rows, strict=True)]
+        body = ",\n".join(f"  ({', '.join(row)})" for row in zip(*(sqls for sqls, _ in columns), strict=True))
+        fields = tuple(Field(f"col{number}", to) for number, (_, to) in enumerate(columns, 1))
+        name, names = self.w.name(self.new_alias()), ", ".join(self.w.name(each.name) for each in fields)
+        values = (select_list.computed(self.w, Value(self.w.name(each.name), each.type)) for each in fields)
+        items = ", ".join(
+            select_list.named(self.w, value, each.name) for value, each in zip(values, fields, strict=True)
+        )
+        return Query(
+            f"WITH {name} ({names}) AS (VALUES\n{body}\n)\nSELECT {items} FROM {name}", Shape(fields)
+        )
+
+    def _combine(self, node: exp.SetOperation, left: Query, right: Query) -> Query:
+        distinct = bool(node.args.get("distinct"))
+        if not distinct and not isinstance(node, exp.Union):
+            self.w.need("INTERSECT ALL or EXCEPT ALL")
+        a, b = left.shape, right.shape
+        if a.open_tables or b.open_tables:
+            alike = [each.type for each in a.fields] == [each.type for each in b.fields]
+            if not (alike and a.open_tables and b.open_tables) or (distinct and not self.w.has_types):
+                raise Refusal(f"{node.key.upper()} needs to know its columns", "give a schema, or name them")
+            shape = Shape(a.fields, a.open_tables + b.open_tables, a.counts + b.counts)
+        elif len(a.fields) != len(b.fields):
+            raise Refusal(f"the sides of {node.key.upper()} have {len(a.fields)} and {len(b.fields)} columns")
+        else:
+            pairs = []
+            for pair in zip(self.columns(left), self.columns(right), strict=True):
+                sqls, to = logic.unify(self.w, pair)
+                values = [Value(logic.mixes_text(self.w, pair, sqls[0]), to), Value(sqls[1], to)]
+                pairs.append(logic.distinguishable(self.w, values) if distinct else values)
+            left, right = (
+                self.coerced(side, [pair[i] for pair in pairs]) for i, side in enumerate([left, right])
+            )
+            fields = tuple(Field(each.name, pair[0].type) for each, pair in zip(a.fields, pairs, strict=True))
+            shape = Shape(fields, counts=a.counts + b.counts)
+        # A chain of one operator reads from the left on every engine.
+        chains = type(node.this) is type(node) and not any(map(node.this.args.get, ("with_", *_MODIFIERS)))
+        left = left if left.is_plain or chains else self.reselect(left)
+        right = right if right.is_plain else self.reselect(right)
+        combined = type(node)(
+            this=exp.Var(this=left.sql), expression=exp.Var(this=right.sql), distinct=distinct
+        )
+        return Query(self.generate(combined), shape)
+
+    def coerced(self, query: Query, values: Sequence[Value]) -> Query:
+        if [value.sql for value in values] == [value.sql for value in self.columns(query)]:
+            return query
+        return self.reselect(
+            query, [(f.name, value) for f, value in zip(query.shape.fields, values, strict=True)]
+        )

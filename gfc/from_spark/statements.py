@@ -1,0 +1,136 @@
+"""Translates a statement: a query, or one that makes, fills or drops a table or view."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from gfc.from_spark import casts
+from gfc.from_spark.expressions import read_type
+from gfc.from_spark.queries import Query, Translator
+from gfc.from_spark.scope import Field, Shape, stored_name, unknown_column
+from gfc.from_spark.source import name_of, only, refuse
+from gfc.from_spark.values import TIMES, Kind, Refusal, Value, located
+
+_KNOWN = "a query, CREATE TABLE, CREATE VIEW, INSERT INTO, DROP or EXPLAIN"
+_FIRST_WORDS = ("SELECT", "WITH", "VALUES", "FROM", "(", "CREATE", "INSERT", "DROP")
+_FORMATS = (exp.FileFormatProperty, exp.SchemaCommentProperty)  # they change no row
+
+
+def translate(t: Translator, start: int, end: int) -> str:
+    first, *rest = t.script.between(start, end)
+    word = t.script.source(first).upper()
+    if word == "EXPLAIN" and rest:
+        return "EXPLAIN " + translate(t, rest[0].start, end)
+    if word not in _FIRST_WORDS:
+        raise Refusal(
+            f"a statement that starts with {word[:40]} cannot be translated", f"write {_KNOWN}", start
+        )
+    if word in ("CREATE", "DROP") and not {"TABLE", "VIEW"} & {token.text.upper() for token in rest[:5]}:
+        raise Refusal(f"{word} is translated only for a table or view", offset=start)
+    node = t.script.parse(start, end)
+    if isinstance(node, exp.Create):
+        return _create(t, node)
+    if isinstance(node, exp.Insert):
+        return _insert(t, node)
+    if isinstance(node, exp.Drop):
+        only(node, "tables", "this", "kind", "exists")
+        name = _name(t, node.find(exp.Table))
+        t.catalog.define(name, None)
+        return f"DROP {node.kind} {'IF EXISTS ' * bool(node.args.get('exists'))}{t.w.table(name)}"
+    return _checked(t, t.query(node))
+
+
+def _checked(t: Translator, query: Query) -> str:
+    if any(each.type.kind is Kind.INTERVAL for each in query.shape.fields):
+        t.w.need("an interval in the result", "CAST it to BIGINT, or write timestampdiff")
+    if not t.w.checks:
+        return query.sql
+    # SQLite evaluates LIMIT once, before any row, and even if there is none.
+    tests = "".join(f"\n  WHEN {test} THEN {t.w.fail(f'gfc: {why}')}" for test, why in t.w.checks.items())
+    body, found, limit = query.sql.rpartition("\nLIMIT ")
+    if not found or "\n)" in limit:
+        body, limit = query.sql, "-1"
+    count, newline, offset = limit.partition("\n")
+    return f"{body}\nLIMIT CASE{tests}\n  ELSE {count} END{newline}{offset}"
+
+
+def _name(t: Translator, table: exp.Expr | None) -> tuple[str, ...]:
+    if not isinstance(table, exp.Table):
+        raise Refusal("expected the name of a table")
+    only(table, "this", "db", "catalog")
+    return t.catalog.look_up(t.w, tuple(map(name_of, table.parts)))[0]
+
+
+def _target(t: Translator, node: exp.Expr) -> tuple[tuple[str, ...], list[exp.Expr]]:
+    has_columns = isinstance(node.this, exp.Schema)
+    return _name(
+        t, node.this.this if has_columns else node.this
+    ), node.this.expressions if has_columns else []
+
+
+def _create(t: Translator, node: exp.Create) -> str:
+    only(node, "this", "kind", "expression", "replace", "exists", "properties")
+    w, (name, listed) = t.w, _target(t, node)
+    properties = node.args["properties"].expressions if node.args.get("properties") else []
+    for each in properties:
+        if not isinstance(each, (exp.TemporaryProperty, *_FORMATS)):
+            raise Refusal("this option of a table or view cannot be translated from Spark", "leave it out")
+    temporary = any(isinstance(each, exp.TemporaryProperty) for each in properties)
+    condition = "IF NOT EXISTS " * bool(node.args.get("exists"))
+    head = f"{'TEMPORARY ' * temporary}{node.kind} {condition}{w.table(name)}"
+    if node.args.get("replace"):
+        w.need(f"CREATE OR REPLACE {node.kind}", f"write DROP {node.kind} IF EXISTS before a plain CREATE")
+        head = f"OR REPLACE {head}"
+    if node.expression:
+        query = t.renamed(
+            t.query(node.expression),
+            [each.this if isinstance(each, exp.ColumnDef) else each for each in listed],
+        )
+        shape, body = query.shape, f"AS\n{_checked(t, query)}"
+    else:
+        columns = [_column(t, each) for each in listed]
+        shape, body = Shape(tuple(each for each, _ in columns)), f"({', '.join(sql for _, sql in columns)})"
+    if not node.args.get("exists"):  # else an older table may stay
+        t.catalog.define(name, shape, is_table=node.kind == "TABLE")
+    return f"CREATE {head} {body}"
+
+
+def _column(t: Translator, node: exp.Expr) -> tuple[Field, str]:
+    if not isinstance(node, exp.ColumnDef) or not node.kind:
+        raise refuse(node)
+    rules = [each.kind for each in node.constraints if not isinstance(each.kind, exp.CommentColumnConstraint)]
+    with located(node.this.meta.get("start")):
+        if not all(
+            isinstance(each, exp.NotNullColumnConstraint) and not any(each.args.values()) for each in rules
+        ):
+            raise Refusal("only NOT NULL and COMMENT are translated on a column")
+        name, to = stored_name(t.w, name_of(node.this)), read_type(node.kind)
+        if to.kind is Kind.FLOAT:
+            t.w.need("FLOAT", "write DOUBLE")
+    return Field(name, to), f"{t.w.name(name)} {t.w.type_name(to)}{' NOT NULL' * bool(rules)}"
+
+
+def _insert(t: Translator, node: exp.Insert) -> str:
+    only(node, "this", "expression")
+    w, (name, listed) = t.w, _target(t, node)
+    shape, query = t.catalog.look_up(w, name)[1], t.query(node.expression)
+    if shape.open_tables or query.shape.open_tables:
+        raise Refusal("INSERT needs to know its columns, to cast values as Spark does", "give a schema")
+    for each in listed:
+        if not shape.known(name_of(each)):
+            raise unknown_column(name_of(each), [field.name for field in shape.fields])
+    fields = [shape.known(name_of(each))[0] for each in listed] or list(shape.fields)
+    if len(fields) != len(query.shape.fields):
+        raise Refusal(f"INSERT has {len(query.shape.fields)} values for {len(fields)} columns")
+    values = [_assigned(t, value, each) for value, each in zip(t.columns(query), fields, strict=True)]
+    columns = ", ".join(w.name(each.name) for each in fields)
+    return f"INSERT INTO {w.table(name)} ({columns})\n{_checked(t, t.coerced(query, values))}"
+
+
+def _assigned(t: Translator, value: Value, to: Field) -> Value:
+    is_alike = value.kind is to.type.kind and (value.kind in TIMES or value.kind is Kind.INTEGER)
+    if is_alike or to.type.kind in (Kind.OTHER, Kind.INTERVAL):
+        return value
+    return casts.cast(t.w, value, replace(to.type, as_stored=False, sources=frozenset()))

@@ -1,0 +1,144 @@
+"""A translated expression, with the type that Spark would give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+
+from gfc.errors import Error
+
+SECOND = 10**6  # times are counted in microseconds
+DAY = 86_400 * SECOND
+NEEDS_SCHEMA = "give a schema, or CAST the column to its type"
+
+
+class Refusal(Error):
+    """Something that gfc cannot translate. `offset` is its place in the user's text."""
+
+    def __init__(self, message: str, hint: str | None = None, offset: int | None = None) -> None:
+        super().__init__(message, hint)
+        self.offset = offset
+
+
+@contextmanager
+def located(offset: int | None) -> Iterator[None]:
+    """Gives a place to a refusal that has none yet."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.offset is None:
+            refusal.offset = offset
+        raise
+
+
+class Kind(Enum):
+    """Each value is the word for the kind in a message."""
+
+    NULL = "NULL"
+    BOOLEAN = "BOOLEAN"
+    INTEGER = "an integer"
+    DECIMAL = "DECIMAL"
+    FLOAT = "FLOAT"
+    DOUBLE = "DOUBLE"
+    STRING = "STRING"
+    DATE = "DATE"
+    NTZ = "TIMESTAMP_NTZ"
+    ZONED = "TIMESTAMP"
+    INTERVAL = "an interval"
+    MONTHS = "an interval of months"  # its SQL is the number of months
+    OTHER = "a value of this type"  # can only be selected, counted and tested for NULL
+    # Without a schema:
+    UNKNOWN = "a value of unknown type"
+    NUMBER = "a number of unknown type"
+    TIME = "a date or timestamp of unknown type"
+
+
+EXACT = frozenset({Kind.INTEGER, Kind.DECIMAL})
+FLOATS = frozenset({Kind.FLOAT, Kind.DOUBLE})
+NUMBERS = EXACT | FLOATS | {Kind.NUMBER}
+TIMES = frozenset({Kind.DATE, Kind.NTZ, Kind.ZONED, Kind.TIME})
+VAGUE = frozenset({Kind.UNKNOWN, Kind.NUMBER, Kind.TIME})
+
+
+@dataclass(frozen=True, order=True)
+class Source:
+    """A column of a table that the schema does not describe. The engine's catalog knows its type."""
+
+    table: tuple[str, ...]
+    column: str
+
+
+@dataclass(frozen=True)
+class Type:
+    kind: Kind
+    precision: int = 0  # an integer's is that of the DECIMAL that Spark widens it to
+    scale: int = 0  # of a timestamp: 9 if it has nanoseconds
+    in_days: bool | None = False  # INTERVAL DAY, which keeps a DATE a DATE. None if unknown
+    sources: frozenset[Source] = frozenset()  # where a value of unknown type comes from
+    # A NUMBER's type if its sources are the narrowest integers, and if they are the widest.
+    if_integers: tuple[Type, Type] | None = None
+    in_floats: bool = False  # a NUMBER that the engine holds as a double, even if Spark's is a DECIMAL
+    as_stored: bool = False  # on SQLite: may hold times in any spelling
+    altered: bool = False  # on SQLite: may hold values that its sources do not
+    whole_seconds: bool = False  # a timestamp that has no fraction
+
+    @property
+    def respelled(self) -> Type:
+        """The type once the times in it have one spelling."""
+        return replace(self, as_stored=self.as_stored and self.kind not in TIMES, altered=True)
+
+
+NULL = Type(Kind.NULL)
+BOOLEAN = Type(Kind.BOOLEAN)
+TINYINT, SMALLINT, INT, BIGINT = (Type(Kind.INTEGER, digits) for digits in (3, 5, 10, 20))
+FLOAT = Type(Kind.FLOAT)
+DOUBLE = Type(Kind.DOUBLE)
+STRING = Type(Kind.STRING)
+DATE = Type(Kind.DATE)
+NTZ = Type(Kind.NTZ)
+ZONED = Type(Kind.ZONED)
+INTERVAL = Type(Kind.INTERVAL)
+UNKNOWN = Type(Kind.UNKNOWN, as_stored=True)
+
+
+def decimal(precision: int, scale: int) -> Type:
+    """Spark's rule past 38 digits: keep the whole part, and at least six digits of the fraction."""
+    if precision > 38:
+        precision, scale = 38, max(38 - (precision - scale), min(scale, 6))
+    return Type(Kind.DECIMAL, precision, scale)
+
+
+@dataclass(frozen=True)
+class Value:
+    sql: str  # safe as any operand: if it starts with a bracket, the same bracket ends it
+    type: Type
+    literal: str | int | float | Decimal | datetime | None = None  # an interval's is its length
+    rough: str | None = None  # the SQL before its last rounding, for arithmetic that rounds again
+
+    @property
+    def kind(self) -> Kind:
+        return self.type.kind
+
+    @property
+    def bare(self) -> str:
+        """The SQL without needless outer brackets."""
+        wrapped = self.sql.startswith("(") and not self.sql.startswith(("(SELECT", "(WITH"))
+        return self.sql[1:-1] if wrapped else self.sql
+
+    def text_literal(self, role: str) -> str:
+        if not isinstance(self.literal, str):
+            raise Refusal(f"{role} must be a string literal to be translated")
+        return self.literal
+
+    def whole_literal(self, role: str) -> int:
+        if self.kind is not Kind.INTEGER or not isinstance(self.literal, int):
+            raise Refusal(f"{role} must be an integer literal to be translated")
+        return self.literal
+
+
+def mismatch(value: Value, wanted: str) -> Refusal:
+    return Refusal(f"cannot translate the use of {value.kind.value} as {wanted}", "write a CAST")
