@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, auto
 
+VERBATIM = "\ud801"  # no text can hold it
 DAY_NANOS = 86_400 * 10**9
 
 
@@ -49,6 +50,11 @@ class Column:
     stored: Stored | None = None
     templated: bool = False  # `name` is Jinja, not yet folded
     also_stored: tuple[Stored, ...] = ()  # other columns that it may be a copy of
+
+    @property
+    def label(self) -> str:
+        """The name, for use in a string. Jinja is marked, so that it is not escaped."""
+        return VERBATIM + self.name + VERBATIM if self.templated else self.name
 
 
 class Source(Enum):

@@ -38,7 +38,9 @@ def product(left: Number, operator: str, right: Number) -> Term:
 
 
 def _sum(left: Number, operator: str, right: Number) -> Term:
-    return Term(f"({bare(left)} {operator} {bare(right) if isinstance(right, Term) and right.is_product else right})")
+    return Term(
+        f"({bare(left)} {operator} {bare(right) if isinstance(right, Term) and right.is_product else right})"
+    )
 
 
 def bare(sql: Number) -> str:

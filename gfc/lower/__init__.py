@@ -26,16 +26,33 @@ def lower(clause: GapFill, target: Target, indent: str = "") -> str:
     """Returns a bracketed derived table, without an alias. Its own lines start with `indent`."""
     scope, relation = QueryScope(target, clause.prefix), clause.relation
     plan = read(clause, scope)
+    _check_templated_names(clause, scope)
     rows, values = _added_rows(plan)
     appended: list[tuple[Column, str, Value]] = []
     if clause.bin_start:
         time = f"i.{clause.time.sql}"
-        own = target.typed(scope, Value(clause.time, [plan.axis.clock.moved(time, plan.bins.bin_start)]), time)
+        own = target.typed(
+            scope, Value(clause.time, [plan.axis.clock.moved(time, plan.bins.bin_start)]), time
+        )
         appended.append((clause.bin_start, scope.on_input(own), values[0]))
     if clause.is_generated:
-        appended.append((clause.is_generated, "FALSE", Value(clause.is_generated, [Arm(True, "TRUE")], is_whole=True)))
+        appended.append(
+            (clause.is_generated, "FALSE", Value(clause.is_generated, [Arm(True, "TRUE")], is_whole=True))
+        )
     result = target.assemble(scope, relation, rows, values, appended)
-    return render(scope.finish(relation.sql, relation.source, relation.partition_filter or True, result), indent)
+    return render(scope.finish(relation, result), indent)
+
+
+def _check_templated_names(clause: GapFill, scope: QueryScope) -> None:
+    """The front end cannot tell whether Jinja repeats a column."""
+    columns = [clause.time, *clause.partition, *(fill.column for fill in clause.fills)]
+    for group in (columns, [column for column in (clause.bin_start, clause.is_generated) if column]):
+        for column in filter(lambda each: each.templated, group):
+            own, *others = (
+                f"lower({scope.target.string(each.label)})"
+                for each in (column, *(other for other in group if other is not column))
+            )
+            scope.check(bool(others) and f"{own} IN ({', '.join(others)})", f"{column.label} is given twice")
 
 
 def _added_rows(plan: Plan) -> tuple[str, list[Value]]:

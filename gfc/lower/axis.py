@@ -100,7 +100,9 @@ class Axis:
         clock, mod = self.clock, self.target.mod
         has_nanos = differs(moment.nanos, 0)
         off_day = any_of(differs(mod(moment.tick, DAY_NANOS // 1000), 0), has_nanos)
-        self.scope.check(all_of(clock.is_date, off_day), f"{label} has part of a day, and {self.what} is a DATE")
+        self.scope.check(
+            all_of(clock.is_date, off_day), f"{label} has part of a day, and {self.what} is a DATE"
+        )
         finer = any_of(differs(mod(moment.tick, 10**6), 0), has_nanos)
         if finer is not False and not only_days:
             nanos = plus(times(mod(moment.tick, 10**6), 1000), moment.nanos)

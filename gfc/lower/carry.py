@@ -63,7 +63,9 @@ def find_gaps(plan: Plan) -> str:
     pairs, gap = measure(plan, pairs)
     kept = [*plan.keys, *gap]
     if in_one_pass:
-        return scope.step("spaced", select([*plan.keys, *named(gap), *(each.name for each in lookups)], pairs))
+        return scope.step(
+            "spaced", select([*plan.keys, *named(gap), *(each.name for each in lookups)], pairs)
+        )
 
     # Most gaps have their values right beside them. Runs of NULL are kept whole, with a value at each end.
     lookups = [lookup.of_pair() for lookup in lookups]
@@ -80,15 +82,21 @@ def find_gaps(plan: Plan) -> str:
 
 
 def _lacks_value(plan: Plan) -> str:
-    own, previous = (any_of(*(f"{side}{each.name} IS NULL" for each in plan.carried)) for side in ("", "prev_"))
-    return str(any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous)))
+    own, previous = (
+        any_of(*(f"{side}{each.name} IS NULL" for each in plan.carried)) for side in ("", "prev_")
+    )
+    return str(
+        any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous))
+    )
 
 
 def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:
     target, up = plan.scope.target, plan.window("n")
     if target.has_arg_max:
         columns = {
-            each.name: f"arg_max({each.value}, n) OVER earlier" if each.is_before else f"arg_min({each.value}, n) OVER later"
+            each.name: f"arg_max({each.value}, n) OVER earlier"
+            if each.is_before
+            else f"arg_min({each.value}, n) OVER later"
             for each in lookups
         }
         frames = f"earlier AS ({up} ROWS UNBOUNDED PRECEDING), later AS ({up} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
@@ -100,7 +108,9 @@ def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> s
     for is_before, role in ((True, "looked_back"), (False, "looked_ahead")):
         distances = {
             f"{each.where_known}_distance": (
-                f"n - max({each.if_known('n')}) OVER w" if is_before else f"min({each.if_known('n')}) OVER w - n"
+                f"n - max({each.if_known('n')}) OVER w"
+                if is_before
+                else f"min({each.if_known('n')}) OVER w - n"
             )
             for each in lookups
             if each.is_before is is_before

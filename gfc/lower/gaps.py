@@ -21,7 +21,9 @@ def measure(plan: Plan, pairs: str) -> tuple[str, dict[str, Number]]:
     else:
         ends["first_bin"] = f"coalesce({after_previous}, {bare(place.holding)})"
         ends["last_bin"] = place.before
-    is_gap = all_of("first_bin <= last_bin", not plan.is_thinned or "NOT no_gap", _is_short_enough(plan, start, end))
+    is_gap = all_of(
+        "first_bin <= last_bin", not plan.is_thinned or "NOT no_gap", _is_short_enough(plan, start, end)
+    )
     gap: dict[str, Number] = {"is_gap": str(is_gap), "first_bin": "first_bin", "last_bin": "last_bin"}
     return scope.extend("bounded", scope.extend("timed", pairs, ticks), ends), gap | clock.per_gap()
 

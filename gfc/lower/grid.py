@@ -18,6 +18,13 @@ _LONG_AGO = 2**58
 # Gives the first and the last tick that a grid will be asked about.
 Extent = Callable[[], tuple[Number, Number]]
 
+# Gives a value a name, and returns what to write for it.
+Keep = Callable[[str, Number], Number]
+
+
+def _in_place(name: str, sql: Number) -> Number:
+    return sql
+
 
 class Place(NamedTuple):
     holding: Number  # the bin that holds a moment
@@ -35,7 +42,7 @@ class Bins(ABC):
     @abstractmethod
     def start(self, number: Number) -> Moment: ...
 
-    def slot(self, moment: Moment) -> Number:
+    def slot(self, moment: Moment, keep: Keep = _in_place) -> Number:
         """A place as one number: the sum of its two."""
         return plus(*self.place(moment))
 
@@ -119,15 +126,23 @@ class Calendar(Bins):
         self.drift = 12 * DAY if self.in_months else 26 * DAY // 24
         self.tries = 2 + 2 * self.drift // self.narrowest
         self.tick: Callable[[Number], Number] = self._computed
+        self.table_start: Number | None = None
         if extent:
-            first, last = extent()
+            scope, (first, last) = axis.scope, extent()
+            last = scope.setting("latest", last)
             axis.clock.check_zone_covers(last)
-            low = axis.scope.setting("first_bin", minus(self._guess(first), self.tries))
-            high = axis.scope.setting("last_bin", plus(self._guess(last), 1))
-            self.tick = self.target.tabulate(axis.scope, low, high, self._computed)
+            # From here on, a bin's number is its place in the table.
+            skipped = scope.setting("skipped_bins", minus(self._guess(first), self.tries))
+            self.table_start = scope.setting(
+                "table_start", plus(minus(origin.tick, self.drift), times(skipped, self.mean))
+            )
+            count = plus(self._guess(last), 1)
+            self.tick = self.target.tabulate(scope, count, lambda k: self._computed(plus(k, skipped)))
 
     def _guess(self, tick: Number) -> Number:
-        return self._bins_between(minus(self.origin.tick, self.drift), tick)
+        if self.table_start is None:
+            return self._bins_between(minus(self.origin.tick, self.drift), tick)
+        return self.target.div(minus(tick, self.table_start), self.mean)
 
     def _bins_between(self, start: Number, end: Number) -> Number:
         lead = self.target.div(2 * _LONG_AGO, self.mean)
@@ -153,20 +168,22 @@ class Calendar(Bins):
         arms = ((negated(precedes(moment, self.start(number))), result(number)) for number in higher)
         return case(*arms, otherwise=result(lowest))
 
-    def slot(self, moment: Moment) -> Number:
+    def slot(self, moment: Moment, keep: Keep = _in_place) -> Number:
         def slot_in(number: Number) -> Number:
             return minus(times(number, 2), choose(precedes(self.start(number), moment), 0, 1))
 
-        return self._search(moment, self._guess(moment.tick), self.tries, slot_in)
+        return self._search(moment, keep("guess", self._guess(moment.tick)), self.tries, slot_in)
 
     def place(self, moment: Moment) -> Place:
         return unpack(self.axis, self.slot(moment))
 
     def bin_start(self, moment: Moment) -> Moment:
         guess, tries = self._guess(moment.tick), self.tries
-        if self.tick == self._computed and self.whole_days and not self.in_months:
+        if self.table_start is None and self.whole_days and not self.in_months:
             # Without a table each try costs a zone lookup, and the wall clock gives a closer guess.
-            guess = self._bins_between(minus(self.wall_origin, self.has_origin * DAY // 8), self.axis.wall(moment.tick))
+            guess = self._bins_between(
+                minus(self.wall_origin, self.has_origin * DAY // 8), self.axis.wall(moment.tick)
+            )
             tries = 2 + self.has_origin
         return Moment(self._search(moment, guess, tries, self.tick), self.origin.nanos)
 
@@ -186,8 +203,8 @@ class Either(Bins):
     def _moment(self, then: Moment, otherwise: Moment) -> Moment:
         return Moment(*(choose(self.condition, *parts) for parts in zip(then, otherwise, strict=True)))
 
-    def slot(self, moment: Moment) -> Number:
-        return choose(self.condition, self.then.slot(moment), self.otherwise.slot(moment))
+    def slot(self, moment: Moment, keep: Keep = _in_place) -> Number:
+        return choose(self.condition, self.then.slot(moment, keep), self.otherwise.slot(moment))
 
     def place(self, moment: Moment) -> Place:
         return unpack(self.axis, self.slot(moment))
@@ -216,7 +233,9 @@ def make_bins(axis: Axis, grid: Grid, extent: Extent | None) -> Bins:
     axis.check_fits(axis.later(Moment(0), length, count), "the bin width")
     if length.amount % 1000:
         is_long = negated(less(times(length.amount, count), DAY_NANOS))
-        axis.scope.check(all_of(axis.zoned, is_long), "in a zone, a bin width of a day or more must be whole microseconds")
+        axis.scope.check(
+            all_of(axis.zoned, is_long), "in a zone, a bin width of a day or more must be whole microseconds"
+        )
         return Nanoseconds(axis, origin, times(length.amount, count))
     bin_width = times(length.amount // 1000, count)
     is_long = length.amount >= DAY_NANOS or negated(less(bin_width, DAY))

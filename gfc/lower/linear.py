@@ -42,7 +42,9 @@ def linear(plan: Plan, name: str, column: Column, time: Moment, stages: Stages) 
     # Most gaps can be weighed in 64 bits, which is several times quicker.
     fits = f"(abs({target.double(first)}) + abs({target.double(last)}) + 1) * {span} < 2e18"
     base = per_gap.keep(f"{name}_base", case((fits, f"2 * {target.bigint(first)} * {span}")))
-    slope = per_gap.keep(f"{name}_rise", case((fits, f"2 * ({target.bigint(last)} - {target.bigint(first)})")))
+    slope = per_gap.keep(
+        f"{name}_rise", case((fits, f"2 * ({target.bigint(last)} - {target.bigint(first)})"))
+    )
     is_wide = per_gap.keep(f"{name}_is_wide", negated(fits))
     narrow = target.halved(target.div(plus(base, times(slope, part)), span))
     wide = target.interpolate_wide(name, Ends(first, last, span, negated(fits)), part, per_gap)

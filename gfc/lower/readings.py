@@ -47,7 +47,7 @@ class Plan:
 
 def read(clause: GapFill, scope: QueryScope) -> Plan:
     target, time = scope.target, clause.time
-    axis = Axis(scope, clause.grid, scope.like(time), time.type, time.name)
+    axis = Axis(scope, clause.grid, scope.like(time), time.type, time.label)
     clock, source = axis.clock, f"{scope.input} AS i"
     keys = {f"key{n}": f"i.{column.sql}" for n, column in enumerate(clause.partition, 1)}
     marks = clock.marks(f"i.{time.sql}")
@@ -70,7 +70,11 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     # Columns that nothing needs are named all the same, so that the engine reports a misspelt one.
     mentioned = [key.column for key in clause.tie_break if not carried]
     mentioned += [fill.column for fill in clause.fills if fill.method in (Method.NULL, Method.CONSTANT)]
-    unused = {f"unused{n}": f"i.{each.sql}" for n, each in enumerate(mentioned, 1) if clause.relation.columns is None}
+    unused = {
+        f"unused{n}": f"i.{each.sql}"
+        for n, each in enumerate(mentioned, 1)
+        if clause.relation.columns is None
+    }
     query = scope.on_input(select(named(columns | unused), source, clock.is_present(f"i.{time.sql}")))
     rows = scope.step("readings", query, reuse=target.inline, for_settings=True)
     if clock.stamps_keep_type:
@@ -79,7 +83,10 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     bounds = _bounds(clause, axis)
 
     def extent() -> tuple[Number, Number]:
-        first, last = clock.extent(rows)
+        key = clock.order("t")[0]
+        ends = select([f"min({key}) AS earliest", f"max({key}) AS latest"], rows)
+        step = scope.step("extent", ends, reuse=target.once, for_settings=True)
+        first, last = (clock.moment(f"(SELECT {end} FROM {step})").tick for end in ("earliest", "latest"))
         if bounds:
             first, last = target.least(first, bounds[0].tick), target.greatest(last, bounds[1].tick)
         return first, last
@@ -88,8 +95,10 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     plan = Plan(clause, scope, axis, bins, bounds, [*keys], carried, order, [*marks], rows, [*columns])
     if bins.is_costly:
         ticks = Columns()
-        slot = named({"slot": bins.slot(ticks.moment("", clock.moment("t")))})
+        guesses = Columns()
+        slot = named({"slot": bins.slot(ticks.moment("", clock.moment("t")), guesses.keep)})
         timed = scope.extend("counted", rows, ticks, reuse=target.inline)
+        timed = scope.extend("guessed", timed, guesses, reuse=target.inline)
         plan.rows = scope.step("slotted", select([*columns, *slot], timed), reuse=target.inline)
         plan.marks.append("slot")
         plan.columns.append("slot")
@@ -129,7 +138,9 @@ def _thin(plan: Plan) -> None:
         f"GROUP BY {', '.join(group)}",
         "HAVING bit_count(full_bins) > 32",
     )
-    same_block = all_of(*(f"block_{key} IS NOT DISTINCT FROM {key}" for key in plan.keys), "block = holding >> 6")
+    same_block = all_of(
+        *(f"block_{key} IS NOT DISTINCT FROM {key}" for key in plan.keys), "block = holding >> 6"
+    )
     follows_full = f"(full_bins & ((full_bins & {2**63 - 1}) << 1))"
     borders = select(
         [*plan.columns, f"coalesce(({follows_full} >> {bit}) & 1, 0) = 1 AS no_gap"],
@@ -146,5 +157,9 @@ def _end_partitions(plan: Plan, readings: str) -> None:
     blank = {"no_gap": "FALSE"}
     end = [name if name in plan.keys else blank.get(name, "NULL") for name in plan.columns]
     rest = f"GROUP BY {', '.join(plan.keys)}"
-    ends = select(end, readings, True, rest) if plan.keys else select(end, "", f"EXISTS (SELECT 1 FROM {readings})")
+    ends = (
+        select(end, readings, True, rest)
+        if plan.keys
+        else select(end, "", f"EXISTS (SELECT 1 FROM {readings})")
+    )
     plan.rows = plan.scope.step("ended", union_all(select(plan.columns, plan.rows), ends))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
-from gfc.ir import Column, Source
-from gfc.sql import NL, Moment, Number, all_of, Truth, bracketed, named, select
+from gfc.ir import Column, Relation
+from gfc.lower.settings import Settings
+from gfc.sql import NL, Moment, Number, Truth, all_of, bare, bracketed, named, select
 
 if TYPE_CHECKING:
     from gfc.targets import Target
@@ -70,12 +72,11 @@ class QueryScope(Scope):
     def __init__(self, target: Target, prefix: str) -> None:
         super().__init__(target, prefix)
         self.input = prefix + "input"
-        self._settings = prefix + "settings"
+        self._settings: dict[str, Settings] = {}
+        self._early: list[str] = []  # the steps that settings may read
         self._steps: list[str] = []
-        self._settings_after = 0
         self._later: list[str] = []  # names of the steps that follow the settings
         self._probes: dict[str, Column] = {}
-        self._layers: list[dict[str, Number]] = [{}]
         self._stand_in: tuple[str, str] | None = None
 
     def like(self, column: Column) -> str:
@@ -94,22 +95,15 @@ class QueryScope(Scope):
             sql = sql.replace(probe, f"i.{column.sql}")
         return sql
 
-    def _reference(self, name: str) -> str:
-        return f"(SELECT {name} FROM {self._settings})"
-
     def setting(self, name: str, sql: Number) -> Number:
-        if isinstance(sql, int) or any(sql == self._reference(n) for layer in self._layers for n in layer):
+        if isinstance(sql, int):
             return sql
         if any(step in sql for step in self._later):
             return f"(SELECT {sql})"
-        name = self.prefix + name
-        if not any(name in layer for layer in self._layers):
-            needs = (i + 1 for i, layer in enumerate(self._layers) for n in layer if self._reference(n) in sql)
-            depth = max(needs, default=0)
-            if depth == len(self._layers):
-                self._layers.append({})
-            self._layers[depth][name] = sql
-        return self._reference(name)
+        # Each column has settings of its own: SQLite copies a whole CTE for each mention of it.
+        column = re.match("v[0-9]+", name)
+        group = f"{self.prefix}{column[0]}_settings" if column else f"{self.prefix}settings"
+        return self._settings.setdefault(group, Settings(group)).add(self.prefix + name, bare(sql))
 
     def _is_folded(self, sql: str) -> bool:
         return self.target.folds_types and self.prefix not in self.on_input(sql)
@@ -124,8 +118,7 @@ class QueryScope(Scope):
             query = query.replace(*self._stand_in)
         step = f"{name} AS {reuse}{bracketed(query)}"
         if for_settings:
-            self._steps.insert(self._settings_after, step)
-            self._settings_after += 1
+            self._early.append(step)
         else:
             self._steps.append(step)
             self._later.append(f"FROM {name} ")
@@ -135,46 +128,23 @@ class QueryScope(Scope):
         """Adds columns to the step `rows`, if there are any."""
         return self.step(role, select(["*", *named(columns)], rows), reuse=reuse) if columns else rows
 
+    def _checks(self, *, folded: bool) -> list[tuple[str, str]]:
+        return [check for check in self.checks if self._is_folded(check[0]) is folded]
+
     @property
     def checked(self) -> Truth:
-        """A condition that makes the engine run the checks that stand with the settings."""
-        return any(not self._is_folded(fault) for fault, _ in self.checks) is False or self._reference("TRUE")
+        """A condition that makes the engine run the checks that it cannot fold away."""
+        return not self._checks(folded=False) or f"(SELECT passed FROM {self.prefix}checks)"
 
-    def finish(self, relation: str, source: Source, row_filter: Truth, result: str) -> str:
-        rows = select(["*"], relation, row_filter)
-        folded = self.guard([check for check in self.checks if self._is_folded(check[0])])
-        if isinstance(folded, str):
+    def finish(self, relation: Relation, result: str) -> str:
+        """Returns the derived table."""
+        target, rows = self.target, select(["*"], relation.sql, relation.partition_filter or True)
+        if isinstance(folded := self.guard(self._checks(folded=True)), str):
             rows = select(["*"], f"{bracketed(rows)} AS i", self.on_input(folded))
-        steps = [f"{self.input} AS {self.target.input(rows, source)}", *self._steps]
-        steps[1 + self._settings_after : 1 + self._settings_after] = self._settings_steps()
-        return bracketed(f"WITH {f',{NL}'.join(steps)}{NL}{result}")
-
-    def _settings_steps(self) -> list[str]:
-        guard = self.target.guard([check for check in self.checks if not self._is_folded(check[0])])
-        layers = [layer for layer in self._layers if layer]
-        if not layers and guard is True:
-            return []
-        texts = [NL.join(named(layer)) for layer in layers] + [str(guard)]
-        used = [probe for probe in self._probes if any(probe in text for text in texts)]
-        names = {probe: f"{self.prefix}type{number}" for number, probe in enumerate(used, 1)}
-        names |= {self._reference(name): name for layer in layers for name in layer}
-
-        def local(sql: Number) -> str:
-            text = str(sql)
-            for reference, name in names.items():
-                text = text.replace(reference, name)
-            return text
-
-        selections = [[f"{probe} AS {names[probe]}" for probe in used]] if used else []
-        selections += [[local(column) for column in named(layer)] for layer in layers]
-        if guard is not True:
-            selections.append([])
-        steps, previous = [], ""
-        for number, columns in enumerate(selections, 1):
-            is_last = number == len(selections)
-            name = self._settings if is_last else f"{self.prefix}given{number}"
-            where = local(guard) if is_last and guard is not True else True
-            query = select(["*", *columns] if previous else columns or ["1"], previous, where)
-            steps.append(f"{name} AS {self.target.once}{bracketed(query)}")
-            previous = name
-        return steps
+        steps = [f"{self.input} AS {target.input(rows, relation.source)}", *self._early]
+        steps += [
+            step for group in self._settings.values() for step in group.steps(self._probes, target.once)
+        ]
+        if isinstance(guard := target.guard(self._checks(folded=False)), str):
+            steps.append(f"{self.prefix}checks AS {target.once}{bracketed(select([f'{guard} AS passed']))}")
+        return bracketed(f"WITH {f',{NL}'.join(steps + self._steps)}{NL}{result}")

@@ -6,8 +6,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gfc.ir import Column, Expression, Grid, Kind, Relation, Source, Type, Unit
-from gfc.sql import Number, Truth, all_of, any_of, bare, bracketed, case, choose, less, minus, plus, product, times, select, union_all
+from gfc.ir import VERBATIM, Column, Expression, Grid, Kind, Relation, Source, Type, Unit
+from gfc.sql import (
+    Number,
+    Truth,
+    all_of,
+    any_of,
+    bare,
+    bracketed,
+    case,
+    choose,
+    less,
+    minus,
+    plus,
+    product,
+    select,
+    times,
+    union_all,
+)
 from gfc.targets._clock import Clock, Counter
 from gfc.targets._syntax import Syntax
 from gfc.targets._values import Arm, Ends, Numbers, Value
@@ -35,18 +51,23 @@ class Target(ABC):
     skips_nulls_quickly = False  # lag and lead take IGNORE NULLS, in linear time
     has_arg_max = False
     thins_rows = False  # hashing every row costs far less than sorting it
-    double_type = "DOUBLE"
-    text_type = "TEXT"
 
     # Numbers and text
 
     def string(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
+        parts = text.split(VERBATIM)
+        parts[::2] = map(self.escaped, parts[::2])
+        return f"'{''.join(parts)}'"
+
+    def escaped(self, text: str) -> str:
+        return text.replace("'", "''")
 
     def message(self, message: str, shown: str | None) -> str:
         if shown is None:
             return self.string(f"gfc: {message}")
-        return f"{self.string(f'gfc: {message} ')} || coalesce(CAST({shown} AS {self.text_type}), 'NULL')"
+        return (
+            f"{self.string(f'gfc: {message} ')} || coalesce(CAST({shown} AS {self.syntax.text_type}), 'NULL')"
+        )
 
     @abstractmethod
     def fail(self, message: str, shown: str | None = None) -> str:
@@ -54,7 +75,10 @@ class Target(ABC):
 
     def guard(self, checks: list[tuple[str, str]]) -> Truth:
         """A condition that raises the message of the first fault that holds, and else is true."""
-        return not checks or case(*((fault, self.fail(message)) for fault, message in checks), otherwise=1) + " = 1"
+        return (
+            not checks
+            or case(*((fault, self.fail(message)) for fault, message in checks), otherwise=1) + " = 1"
+        )
 
     def binding_guard(self, checks: list[tuple[str, str]]) -> Truth:
         """The same for faults of type, raised before the rest of the query is bound."""
@@ -64,7 +88,7 @@ class Target(ABC):
         return f"CAST({bare(sql)} AS BIGINT)"
 
     def double(self, sql: Number) -> str:
-        return f"CAST({bare(sql)} AS {self.double_type})"
+        return f"CAST({bare(sql)} AS {self.syntax.double_type})"
 
     @abstractmethod
     def whole_number(self, sql: str) -> str:
@@ -114,7 +138,9 @@ class Target(ABC):
     # Types
 
     def clock(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> Clock:
-        return (self.counter if grid.bin_width.unit is Unit.STEPS else self.time_clock)(scope, like, type_, grid, what)
+        return (self.counter if grid.bin_width.unit is Unit.STEPS else self.time_clock)(
+            scope, like, type_, grid, what
+        )
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         """Tests the type of `like` at run time."""
@@ -154,12 +180,18 @@ class Target(ABC):
         """CONSTANT in its column's type."""
         if constant.is_literal and column.type and "{" not in constant.sql:
             return f"CAST({constant.sql} AS {column.type.sql})"
-        given = constant.sql if constant.is_literal else str(scope.setting(f"{name}_given", f"({constant.sql})"))
+        given = (
+            constant.sql if constant.is_literal else str(scope.setting(f"{name}_given", f"({constant.sql})"))
+        )
         value = str(scope.fact(name, self.try_cast_like(scope, given, column)))
-        is_integer = column.type.kind is Kind.INTEGER if column.type else self.is_kind(scope.like(column), Kind.INTEGER)
+        is_integer = (
+            column.type.kind is Kind.INTEGER
+            if column.type
+            else self.is_kind(scope.like(column), Kind.INTEGER)
+        )
         has_fraction = not given.isdigit() and all_of(is_integer, f"{self.whole_number(given)} IS NULL")
         misfit = all_of(given.isdigit() or f"{given} IS NOT NULL", any_of(f"{value} IS NULL", has_fraction))
-        scope.check(misfit, f"the CONSTANT does not fit the column {column.name}")
+        scope.check(misfit, f"the CONSTANT does not fit the column {column.label}")
         return self.cast_checked(scope, given, column) if constant.is_literal and self.folds_types else value
 
     def cast_checked(self, scope: QueryScope, sql: str, column: Column) -> str:
@@ -172,7 +204,7 @@ class Target(ABC):
         if column.type is None:
             scope.check_type(
                 f"NOT ({self.is_kind(scope.like(column), *NUMERIC_KINDS)})",
-                f"LINEAR needs a numeric column, and {column.name} is not one",
+                f"LINEAR needs a numeric column, and {column.label} is not one",
             )
             return self.unknown_numbers(scope, column, name)
         kind = column.type.kind
@@ -219,7 +251,9 @@ class Target(ABC):
         """
         span, rise = self.wide(ends.span), minus(ends.high, ends.low)
         rest = self.floor_mod(rise, span)
-        slope = per_gap.keep(f"{name}_slope", case((ends.are_wide, self.wide_quotient(minus(rise, rest), span))))
+        slope = per_gap.keep(
+            f"{name}_slope", case((ends.are_wide, self.wide_quotient(minus(rise, rest), span)))
+        )
         over = times(per_gap.keep(f"{name}_rest", case((ends.are_wide, rest))), part)
         under = plus(per_gap.keep(f"{name}_low", ends.low), times(slope, part))
         nudge = choose(less(plus(under, self.wide_div(over, span)), 0), 1, 0)
@@ -241,9 +275,9 @@ class Target(ABC):
 
     @abstractmethod
     def tabulate(
-        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+        self, scope: Scope, count: Number, function: Callable[[Number], Number]
     ) -> Callable[[Number], Number]:
-        """Computes `function` once from `low` to `high`, and returns a cheap way to look it up."""
+        """Computes `function` once for 1 to `count`, and returns a cheap way to look it up."""
 
     def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
         """Selects the input's columns, and fails with its message if one has a name in `taken`."""
@@ -251,20 +285,33 @@ class Target(ABC):
             scope.check(self.has_column(scope, column), message)
         return "*"
 
-    def passed(self, scope: QueryScope, relation: Relation, appended: list[Appended], columns: str = "", source: str = "") -> str:
+    def passed(
+        self,
+        scope: QueryScope,
+        relation: Relation,
+        appended: list[Appended],
+        columns: str = "",
+        source: str = "",
+    ) -> str:
         """The branch of the input rows."""
         message = "the input already has a column {}: give the new one another name with AS"
-        taken = [(column, message.format(column.name)) for column, _, _ in appended if relation.columns is None]
+        taken = [
+            (column, message.format(column.label)) for column, _, _ in appended if relation.columns is None
+        ]
         columns = columns or self.all_columns(scope, taken)
         extra = [f"{sql} AS {column.sql}" for column, sql, _ in appended]
         return select([columns, *extra], source or f"{scope.input} AS i", scope.checked)
 
     def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
         """Adds the step with the typed values of added rows, under the given names."""
-        columns = [f"{bare(self.typed(scope, value, scope.like(value.column)))} AS {name}" for name, value in values]
-        return scope.step("added", select(columns, rows))
+        columns = [
+            f"{bare(self.typed(scope, value, scope.like(value.column)))} AS {name}" for name, value in values
+        ]
+        return scope.step("added", select(columns, rows, scope.checked))
 
-    def added_by_name(self, scope: QueryScope, rows: str, values: list[Value], appended: list[Appended]) -> str:
+    def added_by_name(
+        self, scope: QueryScope, rows: str, values: list[Value], appended: list[Appended]
+    ) -> str:
         named = [(value.column.sql, value) for value in values]
         return self.added(scope, rows, named + [(column.sql, value) for column, _, value in appended])
 
@@ -292,7 +339,9 @@ class Target(ABC):
     def joined_to_blank(self, scope: QueryScope, added: str, values: list[Value]) -> str:
         """The branch of the added rows, with NULL in the input's other columns."""
         names = ", ".join(value.column.sql for value in values)
-        return select(["*"], f"(SELECT * FROM {scope.input} WHERE FALSE) AS e RIGHT JOIN {added} USING ({names})")
+        return select(
+            ["*"], f"(SELECT * FROM {scope.input} WHERE FALSE) AS e RIGHT JOIN {added} USING ({names})"
+        )
 
     def null_like(self, scope: QueryScope, column: Column) -> str:
         return "NULL"

@@ -86,10 +86,6 @@ class Clock(ABC):
     def moment(self, stamp: str) -> Moment:
         return Moment(stamp)
 
-    def extent(self, readings: str) -> tuple[Number, Number]:
-        first, last = (f"(SELECT {end}({self.moment('t').tick}) FROM {readings})" for end in ("min", "max"))
-        return first, last
-
     def check_zone_covers(self, tick: Number) -> None:  # noqa: B027
         """Fails where the zone's rules are not known as far as `tick`."""
 

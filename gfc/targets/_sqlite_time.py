@@ -8,7 +8,23 @@ from functools import cached_property
 from typing import cast
 
 from gfc.lower.scope import QueryScope
-from gfc.sql import NL, Moment, Number, Truth, all_of, any_of, bracketed, call, case, differs, named, plus, select, times
+from gfc.sql import (
+    NL,
+    Moment,
+    Number,
+    Truth,
+    all_of,
+    any_of,
+    bracketed,
+    call,
+    case,
+    differs,
+    indented,
+    named,
+    plus,
+    select,
+    times,
+)
 from gfc.targets._clock import Clock, Counter, Reading
 from gfc.targets._values import Arm
 from gfc.targets._zones import END_YEAR, offsets
@@ -20,8 +36,13 @@ _YEARS_1_TO_9999 = "BETWEEN -62135596800 AND 253402300799"
 
 class SQLiteCounter(Counter):
     def stamp(self, time: str) -> str:
-        wrong = self.target.fail(f"BIN WIDTH has no unit, so {self.what} must hold integers within 9.2e18 of zero, not", time)
-        return case((f"typeof({time}) = 'integer' AND {time} BETWEEN -9.2e18 AND 9.2e18", time), (f"{time} IS NOT NULL", wrong))
+        wrong = self.target.fail(
+            f"BIN WIDTH has no unit, so {self.what} must hold integers within 9.2e18 of zero, not", time
+        )
+        return case(
+            (f"typeof({time}) = 'integer' AND {time} BETWEEN -9.2e18 AND 9.2e18", time),
+            (f"{time} IS NOT NULL", wrong),
+        )
 
 
 class SQLiteClock(Clock):
@@ -85,7 +106,11 @@ class SQLiteClock(Clock):
             digits = f"substr({clock}, 21) || '000000000'"
             tick = f"((unixepoch({head}) - {self._offset(zone)}) * {_SECOND} + substr({digits}, 1, 6))"
             has_nanos = f"rtrim(substr({clock}, 27), '0') <> ''"
-            return case((f"NOT {is_real}", "NULL"), (has_nanos, f"{tick} || '.' || substr({digits}, 7, 3)"), otherwise=tick)
+            return case(
+                (f"NOT {is_real}", "NULL"),
+                (has_nanos, f"{tick} || '.' || substr({digits}, 7, 3)"),
+                otherwise=tick,
+            )
 
         zone = self._zone(time)
         # Every month has these days, so that unixepoch alone can check the most common spellings.
@@ -119,7 +144,9 @@ class SQLiteClock(Clock):
     def value(self, moment: Moment, sample: str = "spelling") -> Arm:
         """Spelled like the time `sample`."""
         target = self.target
-        has_fraction = not self.on_seconds and any_of(differs(target.mod(moment.tick, _SECOND), 0), differs(moment.nanos, 0))
+        has_fraction = not self.on_seconds and any_of(
+            differs(target.mod(moment.tick, _SECOND), 0), differs(moment.nanos, 0)
+        )
         seconds = target.div(moment.tick, _SECOND)
 
         def spell(zone: str, tick: str) -> str:
@@ -129,16 +156,24 @@ class SQLiteClock(Clock):
             full = f"strftime('%Y-%m-%d' || {separator} || '%H:%M:%S', {local}, 'unixepoch') || printf('.%09d', {nanos})"
             own = f"length({sample}) - length({zone})"
             needed = case(
-                (not self.on_seconds and f"{nanos} <> 0", f"20 + length(rtrim(printf('%09d', {nanos}), '0'))"),
+                (
+                    not self.on_seconds and f"{nanos} <> 0",
+                    f"20 + length(rtrim(printf('%09d', {nanos}), '0'))",
+                ),
                 (f"{local} % iif({own} = 10, 86400, 60) <> 0", 19),
                 otherwise=10,
             )
             return f"substr({full}, 1, max({own}, {needed})) || {zone}"
 
-        too_fine = target.fail(f"a bin start is finer than the whole Unix seconds of {self.what}, such as", sample)
+        too_fine = target.fail(
+            f"a bin start is finer than the whole Unix seconds of {self.what}, such as", sample
+        )
         is_plain = f"{sample} GLOB '????-??-?? ??:??:??'"
         sql = case(
-            (all_of(is_plain, has_fraction is False or f"NOT {has_fraction}"), f"datetime({seconds}, 'unixepoch')"),
+            (
+                all_of(is_plain, has_fraction is False or f"NOT {has_fraction}"),
+                f"datetime({seconds}, 'unixepoch')",
+            ),
             (f"typeof({sample}) = 'integer'", case((has_fraction, too_fine), otherwise=seconds)),
             otherwise=self._let(spell, zone=self._zone(sample), tick=moment.tick),
         )
@@ -153,13 +188,15 @@ class SQLiteClock(Clock):
     def _periods(self) -> str:
         """Adds the zone's table: SQLite has no zone database."""
         scope = cast(QueryScope, self.scope)  # time_bucket takes no zone
-        rows = [f"({since}, {offset})" for since, offset in offsets(self.grid.zone or "UTC")]
-        lines = (", ".join(rows[first : first + 5]) for first in range(0, len(rows), 5))
-        changes = scope.step("zone_changes", f"VALUES{NL}" + f",{NL}".join(lines), for_settings=True)
-        columns = {"shift": f"column2 * {_SECOND}"}
-        for kind, since in (("instant", "column1"), ("wall", "(column1 + column2)")):
+        pairs = [f"[{since},{offset}]" for since, offset in offsets(self.grid.zone or "UTC")]
+        lines = (",".join(pairs[first : first + 5]) for first in range(0, len(pairs), 5))
+        # One string, since SQLite would copy each row of a VALUES for each mention of the table.
+        listed = f"json_each('[{indented(f',{NL}'.join(lines))}]')"
+        changes = bracketed(select(["value ->> 0 AS since", "value ->> 1 AS seconds"], listed))
+        columns = {"shift": f"seconds * {_SECOND}"}
+        for kind, since in (("instant", "since"), ("wall", "(since + seconds)")):
             columns[f"{kind}_from"] = f"{since} * {_SECOND}"
-            columns[f"{kind}_to"] = f"lead({since} * {_SECOND}, 1, {2**62}) OVER (ORDER BY column1)"
+            columns[f"{kind}_to"] = f"lead({since} * {_SECOND}, 1, {2**62}) OVER (ORDER BY since)"
         return scope.step("zone", select(named(columns), changes), reuse=self.target.once, for_settings=True)
 
     def _shift(self, kind: str, tick: Number) -> str:
@@ -177,14 +214,18 @@ class SQLiteClock(Clock):
     def check_zone_covers(self, tick: Number) -> None:
         if self.grid.zone:
             limit = f"unixepoch('{END_YEAR}-01-01') * {_SECOND}"
-            self.scope.check(f"{tick} >= {limit}", f"on SQLite, TIME ZONE covers only times before the year {END_YEAR}")
+            self.scope.check(
+                f"{tick} >= {limit}", f"on SQLite, TIME ZONE covers only times before the year {END_YEAR}"
+            )
 
     def add_months(self, wall: Number, months: Number) -> Number:
         def add(start: str, count: str) -> str:
             seconds = self.target.floor_div(start, _SECOND)
             # SQLite lets a day that the month lacks run on into the next month.
             same_day = f"unixepoch({seconds}, 'unixepoch', 'start of day', {count} || ' months')"
-            last_day = f"unixepoch({seconds}, 'unixepoch', 'start of month', ({count} + 1) || ' months') - 86400"
+            last_day = (
+                f"unixepoch({seconds}, 'unixepoch', 'start of month', ({count} + 1) || ' months') - 86400"
+            )
             day = f"min({same_day}, coalesce({last_day}, {same_day}))"
             return f"coalesce({day} * {_SECOND} + {self.target.floor_mod(start, 86400 * _SECOND)}, sign({count}) * {2**60})"
 

@@ -6,7 +6,19 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Kind, Relation
-from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, product, bare, select, times
+from gfc.sql import (
+    NL,
+    Moment,
+    Number,
+    Truth,
+    bare,
+    case,
+    choose,
+    plus,
+    product,
+    select,
+    times,
+)
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Syntax
@@ -36,13 +48,17 @@ class DuckDBClock(Clock):
         return f"CASE typeof({self.like}) {_FINEST} ELSE 1000 END"
 
     def is_present(self, time: str) -> str:
-        return case((f"isinf({time})", self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL")
+        return case(
+            (f"isinf({time})", self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL"
+        )
 
     def stamp(self, time: str) -> str:
         return time
 
     def moment(self, stamp: str) -> Moment:
-        return Moment(f"epoch_us({stamp})", choose(self._has_nanos, self.target.mod(f"nanosecond({stamp})", 1000), 0))
+        return Moment(
+            f"epoch_us({stamp})", choose(self._has_nanos, self.target.mod(f"nanosecond({stamp})", 1000), 0)
+        )
 
     def value(self, moment: Moment) -> Arm:
         def cast(sql: str) -> str:
@@ -51,10 +67,13 @@ class DuckDBClock(Clock):
         tick = self.target.bigint(moment.tick) if isinstance(moment.tick, int) else moment.tick
         sql = case(
             (self.zoned, cast(f"make_timestamptz({bare(tick)})")),
-            (moment.nanos != 0 and self._has_nanos, cast(f"make_timestamp_ns({plus(times(tick, 1000), moment.nanos)})")),
+            (
+                moment.nanos != 0 and self._has_nanos,
+                cast(f"make_timestamp_ns({plus(times(tick, 1000), moment.nanos)})"),
+            ),
             otherwise=cast(f"make_timestamp({bare(tick)})"),
         )
-        return Arm(True, sql, self.type and self.type.kind)
+        return Arm(True, sql, self.type.kind if self.type else None)
 
     def read(self, name: str, sql: str) -> Reading:
         text = f"CAST({sql} AS VARCHAR)"
@@ -83,7 +102,9 @@ _FINEST = "WHEN 'TIMESTAMP_S' THEN 1000000000 WHEN 'TIMESTAMP_MS' THEN 1000000 W
 
 class DuckDB(Target):
     name = "duckdb"
-    syntax = Syntax("duckdb", has_group_by_all=True, own_bucket_origin=10959, bare_decimal=(18, 3))
+    syntax = Syntax(
+        "duckdb", has_group_by_all=True, own_bucket_origin=10959, bare_decimal=(18, 3), double_type="DOUBLE"
+    )
     time_clock = DuckDBClock
     folds_types = checks_while_binding = has_arg_max = thins_rows = True
     # skips_nulls_quickly stays off: IGNORE NULLS takes quadratic time over a long run of NULLs.
@@ -115,7 +136,7 @@ class DuckDB(Target):
         return f"cast_to_type({arm.sql}, {like})"
 
     def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
-        faults = [(f"lower(c) = lower({self.string(column.name)})", message) for column, message in taken]
+        faults = [(f"lower(c) = lower({self.string(column.label)})", message) for column, message in taken]
         return f"COLUMNS(lambda c: {self._zero_unless(faults)} = 0)" if taken else "*"
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
@@ -130,7 +151,9 @@ class DuckDB(Target):
 
         def rescaled(whole: str, *_: str) -> list[Arm]:
             digits = f"lpad(CAST(abs({whole}) AS VARCHAR), 39, '0')"
-            text = f"if({whole} < 0, '-', '') || left({digits}, 39 - {scale}) || '.' || right({digits}, {scale})"
+            text = (
+                f"if({whole} < 0, '-', '') || left({digits}, 39 - {scale}) || '.' || right({digits}, {scale})"
+            )
             return [Arm(is_decimal, text, Kind.TEXT), Arm(True, whole, Kind.INTEGER)]
 
         return Numbers(
@@ -156,10 +179,10 @@ class DuckDB(Target):
         return scope.step("bins", select([*columns, number], chunks))
 
     def tabulate(
-        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+        self, scope: Scope, count: Number, function: Callable[[Number], Number]
     ) -> Callable[[Number], Number]:
-        table = scope.setting("starts", f"list_transform(range({low}, {high} + 1), lambda k: {function('k')})")
-        return lambda number: f"{table}[{minus(plus(number, 1), low)}]"
+        table = scope.setting("starts", f"list_transform(range(1, {count} + 1), lambda k: {function('k')})")
+        return lambda number: f"{table}[{bare(number)}]"
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]

@@ -7,7 +7,20 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import DAY_NANOS, Column, Kind, Relation, Source, Type, Unit
-from gfc.sql import Moment, Number, Truth, all_of, any_of, bare, bracketed, call, case, choose, minus, plus, select, union_all
+from gfc.sql import (
+    Moment,
+    Number,
+    Truth,
+    all_of,
+    any_of,
+    bare,
+    bracketed,
+    call,
+    case,
+    choose,
+    select,
+    union_all,
+)
 from gfc.targets._base import NUMERIC_KINDS, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Syntax
@@ -26,7 +39,11 @@ _TYPE_NAMES = {
     Kind.UNORDERED: ["json", "jsonb"],
 }
 # What a computed value of each kind is cast to without a detour through text.
-_QUICK_CASTS = {Kind.FLOAT: ["float8"], Kind.INTEGER: ["int4", "int8"], Kind.DECIMAL: ["int4", "int8", "numeric"]}
+_QUICK_CASTS = {
+    Kind.FLOAT: ["float8"],
+    Kind.INTEGER: ["int4", "int8"],
+    Kind.DECIMAL: ["int4", "int8", "numeric"],
+}
 _NO_SCALE = 1001  # more digits than a numeric column can declare
 
 
@@ -59,11 +76,14 @@ class PostgresClock(Clock):
         quick = f"date_part('epoch', {time}) * 1000000"
         # Postgres rejects another type before it runs anything, and quotes this line.
         note = "" if self.type else "/* gfc: needs a date or a timestamp */ "
-        return case((f"{time} BETWEEN {note}'1900-01-01' AND '2100-01-01'", f"CAST({note}{quick} AS BIGINT)"), otherwise=_tick(time))
+        return case(
+            (f"{time} BETWEEN {note}'1900-01-01' AND '2100-01-01'", f"CAST({note}{quick} AS BIGINT)"),
+            otherwise=_tick(time),
+        )
 
     def _time(self, epoch: str, tick: Number, *, on_seconds: bool) -> str:
         # An interval is multiplied as a float, which is exact for whole seconds.
-        if on_seconds or isinstance(tick, int) and tick % 10**6 == 0:
+        if on_seconds or (isinstance(tick, int) and tick % 10**6 == 0):
             return epoch if tick == 0 else f"({epoch} + {tick} * INTERVAL '1 microsecond')"
         seconds, micros = self.target.div(tick, 10**6), self.target.mod(tick, 10**6)
         return f"({epoch} + {seconds} * INTERVAL '1 second' + {micros} * INTERVAL '1 microsecond')"
@@ -89,8 +109,12 @@ class PostgresClock(Clock):
         return Arm(True, f"({epoch} + {' + '.join(terms)})", Kind.TIMESTAMP)
 
     def read(self, name: str, sql: str) -> Reading:
-        is_instant = any_of(self.target.is_kind(sql, Kind.TIMESTAMP_TZ), f"CAST({sql} AS TEXT) ~ '{HAS_OFFSET}'")
-        return Reading(_tick(f"CAST({sql} AS TIMESTAMP)"), 0, is_instant, _tick(f"CAST({sql} AS TIMESTAMPTZ)"))
+        is_instant = any_of(
+            self.target.is_kind(sql, Kind.TIMESTAMP_TZ), f"CAST({sql} AS TEXT) ~ '{HAS_OFFSET}'"
+        )
+        return Reading(
+            _tick(f"CAST({sql} AS TIMESTAMP)"), 0, is_instant, _tick(f"CAST({sql} AS TIMESTAMPTZ)")
+        )
 
     def _convert(self, tick: Number, from_type: str, to_type: str) -> str:
         time, zone = self._time(f"{from_type} 'epoch'", tick, on_seconds=False), self.grid.zone
@@ -113,17 +137,21 @@ class PostgresClock(Clock):
 class Postgres(Target):
     name = "postgres"
     syntax = Syntax(
-        "postgres", folds_names=True, needs_subquery_alias=True, has_nanoseconds=False, own_bucket_origin=10959
+        "postgres",
+        folds_names=True,
+        needs_subquery_alias=True,
+        has_nanoseconds=False,
+        own_bucket_origin=10959,
     )
     time_clock = PostgresClock
     has_indexes = True
-    double_type = "FLOAT8"
 
     def string(self, text: str) -> str:
-        if "%" not in text and "\\" not in text:
-            return super().string(text)
+        return "E" * ("%" in text or "\\" in text) + super().string(text)
+
+    def escaped(self, text: str) -> str:
         # Drivers read a per cent sign as a placeholder.
-        return "E" + super().string(text.replace("\\", "\\\\").replace("%", "\\x25"))
+        return super().escaped(text).replace("\\", "\\\\").replace("%", "\\x25")
 
     def fail(self, message: str, shown: str | None = None) -> str:
         # The subquery keeps the planner from folding the cast in a branch that is not taken.
@@ -151,7 +179,10 @@ class Postgres(Target):
         """A record whose one field has the type of `like`. Unlike plain values, records of any types mix."""
         if arm.kind is None:
             return f"ROW({arm.sql})"
-        quick = [(f"{type_name} = '{name}'::regtype", f"ROW(CAST({arm.sql} AS {name}))") for name in _QUICK_CASTS.get(arm.kind, [])]
+        quick = [
+            (f"{type_name} = '{name}'::regtype", f"ROW(CAST({arm.sql} AS {name}))")
+            for name in _QUICK_CASTS.get(arm.kind, [])
+        ]
         if arm.kind is Kind.TIMESTAMP:
             quick = [(f"{type_name} = pg_typeof({_typed_as(like, 'epoch')})", f"ROW({arm.sql})")]
         return case(*quick, otherwise=_parsed_record(arm.sql, like))
@@ -178,7 +209,9 @@ class Postgres(Target):
         scale = scope.setting(f"{name}_scale", scale)
         one = self.wide(_field(_parsed_record("'1'", like), like))
         rounds_to_tens = case((all_of(self.is_kind(like, Kind.DECIMAL), f"{scale} = 0"), f"{one} = 0"))
-        scope.check(rounds_to_tens, f"{column.name} has a negative scale: give a schema to round LINEAR by it")
+        scope.check(
+            rounds_to_tens, f"{column.label} has a negative scale: give a schema to round LINEAR by it"
+        )
         unit = scope.setting(f"{name}_unit", self.wide(f"'1e' || {scale}"))
         digit = scope.setting(f"{name}_digit", self.wide(f"'1e-' || {scale}"))
         has_no_scale = f"{scale} = {_NO_SCALE}"
@@ -186,7 +219,11 @@ class Postgres(Target):
             scope.truth(f"{name}_is_float", self.is_kind(like, Kind.FLOAT)),
             lambda value: case((f"{scale} < {_NO_SCALE}", f"{self.wide(value)} * {unit}")),
             lambda whole, part, span: [
-                Arm(True, case((has_no_scale, self._unrounded(name, part, span)), otherwise=f"{whole} * {digit}"), Kind.DECIMAL)
+                Arm(
+                    True,
+                    case((has_no_scale, self._unrounded(name, part, span)), otherwise=f"{whole} * {digit}"),
+                    Kind.DECIMAL,
+                )
             ],
         )
 
@@ -195,7 +232,11 @@ class Postgres(Target):
 
     def decimal_numbers(self, type_: Type, name: str) -> Numbers:
         if type_.scale is None:
-            return Numbers(False, lambda _: self.wide("NULL"), lambda _, *weights: [Arm(True, self._unrounded(name, *weights))])
+            return Numbers(
+                False,
+                lambda _: self.wide("NULL"),
+                lambda _, *weights: [Arm(True, self._unrounded(name, *weights))],
+            )
         digit = f"1e{-type_.scale}"
         return Numbers(
             False,
@@ -224,11 +265,11 @@ class Postgres(Target):
         return scope.step("bins", select([*columns, "generate_series(first_bin, last_bin) AS bin"], gaps))
 
     def tabulate(
-        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+        self, scope: Scope, count: Number, function: Callable[[Number], Number]
     ) -> Callable[[Number], Number]:
-        starts = select([str(function("k"))], f"generate_series({low}, {high}) AS k", True, "ORDER BY k")
+        starts = select([str(function("k"))], f"generate_series(1, {count}) AS k", True, "ORDER BY k")
         table = scope.setting("starts", f"ARRAY{bracketed(starts)}")
-        return lambda number: f"{table}[{minus(plus(number, 1), low)}]"
+        return lambda number: f"{table}[{bare(number)}]"
 
     def null_like(self, scope: QueryScope, column: Column) -> str:
         return "NULL" if _is_plain(column) else scope.like(column)
@@ -241,7 +282,13 @@ class Postgres(Target):
             is_computed = any(arm.kind for arm in value.arms)
             if value.is_whole or _is_plain(column) or (column.type and is_computed):
                 sql = self.typed(scope, value, like)
-                blanks.append(sql if sql == "TRUE" else f"CAST(NULL AS {column.type.sql})" if column.type and is_computed else like)
+                blanks.append(
+                    sql
+                    if sql == "TRUE"
+                    else f"CAST(NULL AS {column.type.sql})"
+                    if column.type and is_computed
+                    else like
+                )
                 fields.append(sql)
                 columns.append(f"c{number} AS {name}")
                 continue
@@ -253,8 +300,10 @@ class Postgres(Target):
         if not sources:
             return super().added(scope, rows, values)
         blanks = [f"{blank} AS c{number}" for number, blank in enumerate(blanks, 1)]
-        records = scope.step("records", union_all(select(blanks, ", ".join(sources), False), select(fields, rows)))
-        return scope.step("added", select(columns, records))
+        records = scope.step(
+            "records", union_all(select(blanks, ", ".join(sources), False), select(fields, rows))
+        )
+        return scope.step("added", select(columns, records, scope.checked))
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
@@ -268,25 +317,38 @@ class Postgres(Target):
         added = self.added_by_name(scope, rows, values, appended)
         names = ", ".join(value.column.sql for value in values)
         moved = f"{scope.input} AS i LEFT JOIN (SELECT {names} FROM {scope.input} WHERE FALSE) AS e USING ({names})"
-        return union_all(self.passed(scope, relation, appended, source=moved), self.joined_to_blank(scope, added, values))
+        return union_all(
+            self.passed(scope, relation, appended, source=moved), self.joined_to_blank(scope, added, values)
+        )
 
-    def _assemble_by_json(self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]) -> str:
+    def _assemble_by_json(
+        self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
+    ) -> str:
         """The only way to set fields of a row whose other fields are unknown. It is slow."""
-        pairs = [f"{self._key(value.column)}, {self._json(scope, number, value)}" for number, value in enumerate(values, 1)]
-        objects = [call("jsonb_build_object", pairs[first : first + 50]) for first in range(0, len(pairs), 50)]
+        pairs = [
+            f"{self._key(value.column)}, {self._json(scope, number, value)}"
+            for number, value in enumerate(values, 1)
+        ]
+        objects = [
+            call("jsonb_build_object", pairs[first : first + 50]) for first in range(0, len(pairs), 50)
+        ]
         row = f"{scope.prefix}row"
         blank = f"(SELECT {row} FROM (SELECT i.* FROM (SELECT 1) AS one LEFT JOIN {scope.input} AS i ON FALSE) AS {row})"
         record = call("jsonb_populate_record", [blank, " || ".join(objects)])
         typed = union_all(
-            select([f"{row} AS r"], f"{scope.input} AS {row}", False), select([record], rows, True, "OFFSET 0")
+            select([f"{row} AS r"], f"{scope.input} AS {row}", False),
+            select([record], rows, scope.checked, "OFFSET 0"),
         )
-        extra = ["TRUE" if value.column is column else f"(r).{value.column.sql}" for column, _, value in appended]
-        return union_all(self.passed(scope, relation, appended), select(["(r).*", *extra], scope.step("added", typed)))
+        extra = [
+            "TRUE" if value.column is column else f"(r).{value.column.sql}" for column, _, value in appended
+        ]
+        return union_all(
+            self.passed(scope, relation, appended), select(["(r).*", *extra], scope.step("added", typed))
+        )
 
     def _key(self, column: Column) -> str:
-        if column.templated and not column.sql.startswith('"'):
-            return f"(parse_ident('{column.name}'))[1]"
-        return f"'{column.name}'" if column.templated else self.string(column.name)
+        name = self.string(column.label)
+        return f"(parse_ident({name}))[1]" if column.templated and not column.sql.startswith('"') else name
 
     def _json(self, scope: QueryScope, position: int, value: Value) -> str:
         """Text keeps what JSON would lose, such as -0 or an array's bounds."""
@@ -309,11 +371,15 @@ class Postgres(Target):
         like = scope.like(value.column)
         for name in () if value.is_whole else _TYPE_NAMES[Kind.FLOAT]:
             number = _field(f"ROW({first.sql})", f"CAST(NULL AS {name})")
-            is_rounded = all_of(rounds, f"pg_typeof({first.sql}) = '{name}'::regtype", f"CAST({first.sql} AS TEXT) ~ '[0-9]'")
+            is_rounded = all_of(
+                rounds, f"pg_typeof({first.sql}) = '{name}'::regtype", f"CAST({first.sql} AS TEXT) ~ '[0-9]'"
+            )
             text = case((is_rounded, all_digits(number)[1]), otherwise=text)
         is_json = scope.truth(f"c{position}_is_json", self.is_kind(like, Kind.UNORDERED))
-        lost = self.fail(f"to keep a JSON null in {value.column.name}, name the columns or give a schema")
-        as_json = case((f"CAST({first.sql} AS TEXT) = 'null'", f"to_jsonb({lost})"), otherwise=f"to_jsonb({first.sql})")
+        lost = self.fail(f"to keep a JSON null in {value.column.label}, name the columns or give a schema")
+        as_json = case(
+            (f"CAST({first.sql} AS TEXT) = 'null'", f"to_jsonb({lost})"), otherwise=f"to_jsonb({first.sql})"
+        )
         return case((is_json, as_json), otherwise=f"to_jsonb({text})")
 
 

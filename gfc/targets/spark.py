@@ -6,10 +6,24 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import DAY_NANOS, Column, Grid, Kind, Relation, Source, Type
-from gfc.sql import NL, Moment, Number, Truth, bracketed, case, choose, minus, plus, product, select, union_all
+from gfc.sql import (
+    NL,
+    Moment,
+    Number,
+    Truth,
+    bare,
+    bracketed,
+    case,
+    choose,
+    minus,
+    plus,
+    product,
+    select,
+    union_all,
+)
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
-from gfc.targets._syntax import Syntax
+from gfc.targets._syntax import Quoting, Syntax
 from gfc.targets._values import Arm, Numbers, Value
 
 if TYPE_CHECKING:
@@ -66,7 +80,9 @@ class SparkClock(Clock):
 
     def value(self, moment: Moment) -> Arm:
         def cast(sql: str) -> str:
-            return self.target.typed(self.scope, Value(Column("", "", self.type), [Arm(True, sql, Kind.OTHER)]), self.like)
+            return self.target.typed(
+                self.scope, Value(Column("", "", self.type), [Arm(True, sql, Kind.OTHER)]), self.like
+            )
 
         wall = _wall_time(moment.tick)
         text = f"concat(date_format({wall}, 'yyyy-MM-dd HH:mm:ss.SSSSSS'), lpad({moment.nanos}, 3, '0'), 'Z')"
@@ -102,15 +118,23 @@ class SparkClock(Clock):
 
 class Spark(Target):
     name = "spark"
-    syntax = Syntax("spark", name_quote="`", has_group_by_all=True, timestamp_types=("TIMESTAMP_NTZ", "TIMESTAMP"), bare_decimal=(10, 0))
+    syntax = Syntax(
+        "spark",
+        name_quote="`",
+        has_group_by_all=True,
+        timestamp_types=("TIMESTAMP_NTZ", "TIMESTAMP"),
+        bare_decimal=(10, 0),
+        quoting=Quoting.NESTED_COMMENTS | Quoting.BACKSLASH_STRINGS,
+        text_type="STRING",
+        double_type="DOUBLE",
+    )
     time_clock = SparkClock
-    text_type = "STRING"
     once = inline = ""
     folds_types = skips_nulls_quickly = True
 
-    def string(self, text: str) -> str:
+    def escaped(self, text: str) -> str:
         # Spark would replace ${name} with a setting.
-        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
+        return text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{")
 
     def fail(self, message: str, shown: str | None = None) -> str:
         return f"raise_error({self.message(message, shown)})"
@@ -164,12 +188,19 @@ class Spark(Target):
 
     def decimal_numbers(self, type_: Type, name: str) -> Numbers:
         # A product of decimals would lose digits past the sixth.
-        return Numbers(False, self._digits, lambda whole, *_: [Arm(True, f"concat({whole}, 'E-{type_.scale or 0}')", Kind.TEXT)])
+        return Numbers(
+            False,
+            self._digits,
+            lambda whole, *_: [Arm(True, f"concat({whole}, 'E-{type_.scale or 0}')", Kind.TEXT)],
+        )
 
     def wide_quotient(self, left: Number, right: Number) -> str:
         # div gives a BIGINT, so a long quotient is found in two halves.
         half, step = 10**18, f"({right} * {10**18})"
-        upper = case((f"abs({left}) < {step} * 9e18", self.quotient(left, step)), otherwise=self.fail("LINEAR needs more than 36 digits"))
+        upper = case(
+            (f"abs({left}) < {step} * 9e18", self.quotient(left, step)),
+            otherwise=self.fail("LINEAR needs more than 36 digits"),
+        )
         return f"({self.wide(upper)} * {half} + {self.quotient(self.remainder(left, step), right)})"
 
     def input(self, query: str, source: Source) -> str:
@@ -186,16 +217,18 @@ class Spark(Target):
         return scope.step("bins", select([*columns, number], chunks))
 
     def tabulate(
-        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+        self, scope: Scope, count: Number, function: Callable[[Number], Number]
     ) -> Callable[[Number], Number]:
-        table = scope.setting("starts", f"transform(sequence({low}, {high}), k -> {function('k')})")
-        return lambda number: f"get({table}, CAST({minus(number, low)} AS INT))"
+        table = scope.setting("starts", f"transform(sequence(1, {count}), k -> {function('k')})")
+        return lambda number: f"{table}[{bare(minus(number, 1))}]"
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
     ) -> str:
         names = [f"{scope.prefix}{number}" for number in range(1, len(values) + len(appended) + 1)]
-        added = self.added(scope, rows, list(zip(names, values + [value for _, _, value in appended], strict=True)))
+        added = self.added(
+            scope, rows, list(zip(names, values + [value for _, _, value in appended], strict=True))
+        )
         changes = [f"{value.column.sql} = {name}" for value, name in zip(values, names, strict=False)]
         # There is no union by name: the added rows borrow the columns of an emptied input.
         steps = [

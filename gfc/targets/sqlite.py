@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from gfc.ir import Column, Expression, Kind, Relation, Source
+from gfc.ir import Column, Expression, Kind, Relation
 from gfc.sql import NL, Number, Truth, all_of, any_of, bare, bracketed, case, choose, select, union_all
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
-from gfc.targets._syntax import Syntax
+from gfc.targets._syntax import Quoting, Syntax
 from gfc.targets._values import Arm, Ends, Numbers, Value
 
 if TYPE_CHECKING:
@@ -45,14 +45,19 @@ class _Declared:
             lookups.append(select(["upper(type) AS type"], f"pragma_table_xinfo({table})", found))
         lookup = lookups[0]
         if len(lookups) > 1:
-            lookup = select(["max(type)"], bracketed(union_all(*lookups)), True, "HAVING count(DISTINCT type) = 1")
+            lookup = select(
+                ["max(type)"], bracketed(union_all(*lookups)), True, "HAVING count(DISTINCT type) = 1"
+            )
         return self.scope.setting(f"{self.name}_declared", bracketed(lookup))
 
     def is_kind(self, kind: Kind) -> Truth:
         if not self.stored:
             return self.type is not None and self.type.kind is kind
         text = self._text()
-        arms = ((any_of(*(f"instr({text}, '{word}')" for word in words)), f"'{each.name}'") for each, words in _AFFINITIES.items())
+        arms = (
+            (any_of(*(f"instr({text}, '{word}')" for word in words)), f"'{each.name}'")
+            for each, words in _AFFINITIES.items()
+        )
         affinity = self.scope.setting(f"{self.name}_kind", case(*arms, otherwise="''"))
         return f"{affinity} = '{kind.name}'"
 
@@ -74,13 +79,18 @@ class _Declared:
 
 class SQLite(Target):
     name = "sqlite"
-    syntax = Syntax("sqlite", has_lateral=False, has_time_types=False,
- name_quote="`",  # an unknown name in double quotes is silently taken for a string
- shift_time="strftime('%Y-%m-%d %H:%M:%f', {time}, 'auto', '{seconds} seconds')",)
+    syntax = Syntax(
+        "sqlite",
+        has_lateral=False,
+        quoting=Quoting.BRACKET_NAMES,
+        double_type="REAL",
+        has_time_types=False,
+        name_quote="`",  # an unknown name in double quotes is silently taken for a string
+        shift_time="strftime('%Y-%m-%d %H:%M:%f', {time}, 'auto', '{seconds} seconds')",
+    )
     time_clock = SQLiteClock
     counter = SQLiteCounter
     has_indexes = True
-    double_type = "REAL"
 
     def fail(self, message: str, shown: str | None = None) -> str:
         # The error for a bad JSON path quotes the path.
@@ -95,7 +105,9 @@ class SQLite(Target):
     def checked(self, sql: Number) -> Number:
         if isinstance(sql, int) or sql.isidentifier():
             return sql
-        return choose(f"typeof({sql}) = 'real'", self.fail("two times are too far apart to count in 64 bits"), sql)
+        return choose(
+            f"typeof({sql}) = 'real'", self.fail("two times are too far apart to count in 64 bits"), sql
+        )
 
     def least(self, maybe_null: Number, other: Number) -> Number:
         return f"coalesce(min({maybe_null}, {other}), {other})"
@@ -113,7 +125,9 @@ class SQLite(Target):
         given = sql if constant.is_literal else str(scope.setting(f"{name}_given", f"({sql})"))
         number = case((f"CAST({given} AS NUMERIC) = {given}", f"CAST({given} AS NUMERIC)"))
         scale = declared.scale
-        rounded = choose(all_of(f"{scale} >= 0", f"typeof({number}) = 'real'"), f"round({number}, {scale})", number)
+        rounded = choose(
+            all_of(f"{scale} >= 0", f"typeof({number}) = 'real'"), f"round({number}, {scale})", number
+        )
         too_long = f"abs({rounded}) >= CAST('1e' || ({declared.precision} - {scale}) AS REAL)"
         rounded = choose(all_of(f"{scale} >= 0", too_long), "NULL", rounded)
         value = case(
@@ -126,32 +140,49 @@ class SQLite(Target):
         if value == given:
             return given
         value = str(scope.setting(name, value))
-        scope.check(f"{given} IS NOT NULL AND {value} IS NULL", f"the CONSTANT does not fit the column {column.name}")
+        scope.check(
+            f"{given} IS NOT NULL AND {value} IS NULL", f"the CONSTANT does not fit the column {column.label}"
+        )
         return value
 
     def numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
         declared, ends = _Declared(scope, column, name), (f"{name}_before", f"{name}_after")
-        message = f"LINEAR needs a numeric column, and {column.name}"
+        message = f"LINEAR needs a numeric column, and {column.label}"
         scope.check(declared.is_kind(Kind.TEXT), f"{message} is not one")
         is_decimal = declared.is_kind(Kind.DECIMAL)
         unit: Number = 1
         by_values: Truth = any_of(*(f"typeof({end}) = 'real'" for end in ends))
         if is_decimal is not False:
             scale = declared.scale
-            power = 10 ** min(max(scale, 0), 18) if isinstance(scale, int) else f"CAST(round('1e' || min(max({scale}, 0), 18)) AS INTEGER)"
+            power = (
+                10 ** min(max(scale, 0), 18)
+                if isinstance(scale, int)
+                else f"CAST(round('1e' || min(max({scale}, 0), 18)) AS INTEGER)"
+            )
             unit = scope.setting(f"{name}_unit", choose(is_decimal, power, 1))
             # Past 64 bits a DECIMAL is stored as a float, and has lost its last digits already.
             too_long = f"max(abs({ends[0]} * 1.0), abs({ends[1]} * 1.0)) * {unit} > 9e18 AND ({unit} > 1 OR {by_values})"
-            inexact = any_of(not 0 <= scale <= 18 if isinstance(scale, int) else f"{scale} NOT BETWEEN 0 AND 18", f"({too_long})")
-            by_values = inexact if is_decimal is True else case((is_decimal, str(inexact)), otherwise=str(by_values))
+            inexact = any_of(
+                not 0 <= scale <= 18 if isinstance(scale, int) else f"{scale} NOT BETWEEN 0 AND 18",
+                f"({too_long})",
+            )
+            by_values = (
+                inexact if is_decimal is True else case((is_decimal, str(inexact)), otherwise=str(by_values))
+            )
 
         def unscaled(value: str) -> str:
             if is_decimal is False:
                 return value
-            return case((f"typeof({value}) = 'real'", self.bigint(f"round({value} * {unit})")), otherwise=f"{value} * {unit}")
+            return case(
+                (f"typeof({value}) = 'real'", self.bigint(f"round({value} * {unit})")),
+                otherwise=f"{value} * {unit}",
+            )
 
         def rescaled(whole: str, *_: str) -> list[Arm]:
-            return [Arm(unit == 1 or f"{whole} % {unit} = 0", str(self.div(whole, unit))), Arm(True, f"{whole} * 1.0 / {unit}")]
+            return [
+                Arm(unit == 1 or f"{whole} % {unit} = 0", str(self.div(whole, unit))),
+                Arm(True, f"{whole} * 1.0 / {unit}"),
+            ]
 
         # Text sorts after every number.
         faults = tuple((f"{end} >= ''", self.fail(f"{message} holds", end)) for end in ends)
@@ -172,7 +203,9 @@ class SQLite(Target):
         names = "bit, whole, rest, rise, part, span, base"
         given = select([f"{part} AS part", f"{self.checked(f'({span} * 4)')} / 4 AS span"])
         base = f"{low} - {low} / span * part + {high} / span * part"
-        start = select(["62", "0", "0", f"{high} % span - {low} % span", "part", "span", base], bracketed(given))
+        start = select(
+            ["62", "0", "0", f"{high} % span - {low} % span", "part", "span", base], bracketed(given)
+        )
         step = "(2 * rest + (part >> bit & 1) * rise)"
         doubled = [f"2 * whole + {self.floor_div(step, 'span')}", bare(self.floor_mod(step, "span"))]
         again = select(["bit - 1", *doubled, "rise", "part", "span", "base"], "product", "bit >= 0")
@@ -193,14 +226,18 @@ class SQLite(Target):
                 f"CROSS JOIN json_each({_counting(f'min({count} - {skipped}, {CHUNK - 1})')}) AS b",
             ]
         )
-        return scope.step("bins", select([*columns, f"first_bin + {skipped} + b.key AS bin"], source, f"{count} >= 0"))
+        return scope.step(
+            "bins", select([*columns, f"first_bin + {skipped} + b.key AS bin"], source, f"{count} >= 0")
+        )
 
     def tabulate(
-        self, scope: Scope, low: Number, high: Number, function: Callable[[Number], Number]
+        self, scope: Scope, count: Number, function: Callable[[Number], Number]
     ) -> Callable[[Number], Number]:
-        numbers = bracketed(select([f"{low} + key AS k"], f"json_each({_counting(f'{high} - {low}')})"))
-        table = cast("QueryScope", scope).step("starts", select(["k", f"{function('k')} AS start"], numbers), reuse=self.once)
-        return lambda number: f"(SELECT start FROM {table} WHERE k = {number})"
+        numbers = bracketed(select(["key + 1 AS k"], f"json_each({_counting(f'{count} - 1')})"))
+        table = cast("QueryScope", scope).step(
+            "starts", select(["k", f"{function('k')} AS start"], numbers), reuse=self.once
+        )
+        return lambda number: f"(SELECT start FROM {table} WHERE k = {bare(number)})"
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
