@@ -19,8 +19,6 @@ from gfc.dbt.project import PROJECT_FILE, Model, Project, discover, parse_target
 from gfc.errors import CompileError, Error
 from gfc.files import StrPath, read_text, replacing
 
-_CLAUSE = re.compile(r"\bgap(?:\s|/\*.*?\*/|--[^\n]*\n|\{#.*?#\})+fill\b", re.IGNORECASE)
-
 
 class State(Enum):
     """Why an output is out of step."""
@@ -188,7 +186,7 @@ class _Run:
 def _compare(old: str | None, new: str) -> State | None:
     if old is None:
         return State.MISSING
-    if header.normalise(old) == header.normalise(new):
+    if old == new or header.normalise(old) == header.normalise(new):
         return None
     if not header.is_generated(old):
         return State.HAND_WRITTEN
@@ -219,11 +217,9 @@ def _refusal(change: Change) -> Error:
 
 
 def _find_clause(text: str) -> int | None:
-    """Returns the offset of a clause in a plain model. Most models are cleared without being tokenized."""
-    words = _CLAUSE.search(text) if "gap" in text.lower() else None
-    if words is None:
-        return None
+    """Returns the offset of a clause in a plain model."""
     try:
         return min((site.clause[0] for site in sites(text, "duckdb", template=True)), default=None)
-    except CompileError:
-        return words.start()
+    except CompileError:  # a misplaced clause, or SQL that is not gfc's to judge
+        words = re.search(r"\bgap\s+fill\s*\(\s*(?:partition|order)\b", text, re.IGNORECASE)
+        return words.start() if words else None
