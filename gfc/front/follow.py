@@ -119,7 +119,7 @@ class Follower:
         for join in joins:
             item = join.item
             shape = self._relation(item, scope)
-            if item.body and item.body.is_query and not item.alias and not item.extras:
+            if item.body and item.is_subquery and not item.alias and not item.extras:
                 self.unaliased.append(item.body)
             scope.has_relations = True
             if item.label:
@@ -149,7 +149,7 @@ class Follower:
         body = item.body
         if body and body.site:
             shape = self._site(body.site, scope)
-        elif body and body.is_query:
+        elif body and item.is_subquery:
             shape = self.query(body.inner, scope)
         elif body:
             inner, joins = Scope(scope), outline.joins(body.inner)

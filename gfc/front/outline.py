@@ -79,7 +79,8 @@ def query(tokens: Tokens) -> Query:
             if found:
                 ctes, index, is_recursive = ctes + found, end, is_recursive or recursive
                 continue
-        if token.key in ("SELECT", "FROM", "VALUES") or (token.is_query and not other):
+        is_from = token.key == "FROM" and key_at(tokens, index - 1) != "DISTINCT"
+        if is_from or token.key in ("SELECT", "VALUES") or (token.is_query and not other):
             break
         other.append(token)
         index += 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gfc.front.names import dotted
+from gfc.front.names import dotted, is_relation_tag
 from gfc.front.source import Is, Token, Tokens, key_at, split, word_set
 
 JOIN_WORDS = word_set("ANTI ASOF CROSS FULL INNER LEFT NATURAL OUTER POSITIONAL RIGHT SEMI")
@@ -82,6 +82,16 @@ class Item:
         if self.alias or not (self.body and self.body.site):
             return self.alias or (self.name[-1] if self.name else None)
         return self.body.site.relation.label
+
+    @property
+    def is_subquery(self) -> bool:
+        if self.body is None or self.body.site:
+            return False
+        inner = self.body.inner
+        is_macro = bool(inner) and inner[0].templated and not is_relation_tag(inner[0].text)
+        return self.body.is_query or (
+            is_macro and not any(token.key == "JOIN" or token.site for token in inner)
+        )
 
     @property
     def keeps_columns(self) -> bool:

@@ -21,7 +21,6 @@ from gfc.lower import lower, lower_bucket
 from gfc.targets import Target
 
 
-
 class Rewriter:
     def __init__(
         self, source: Source, target: Target, catalog: Catalog, tokens: Tokens, sites: list[Found]
@@ -126,7 +125,7 @@ class Rewriter:
             name, alias = source.sql(item.head), source.raw(item.tokens[len(item.head) :])
             return (f"(SELECT * FROM {name}) {alias}", used) if item.renames else (name, len(item.head))
         sql = source.sql(item.tokens)
-        if item.body and item.body.is_query and not item.alias and self.syntax.needs_subquery_alias:
+        if item.is_subquery and not item.alias and self.syntax.needs_subquery_alias:
             body = source.sql(item.head)
             sql = f"{body} AS {next(self.aliases)}{sql[len(body) :]}"
         return sql, used

@@ -10,7 +10,7 @@ from gfc.front.source import Block, Edit, Source, splice
 
 _BLOCK_NAME = re.compile(r"\{%[-+]?\s*([a-z_]+)[\s%(+-]")
 # `{{1` and `{{{` open Postgres array literals, and `'{%'` is a LIKE pattern.
-_LOOKS_TEMPLATED = re.compile(r"\{\{(?![\d{])|" + _BLOCK_NAME.pattern)
+_LOOKS_TEMPLATED = re.compile(r"\{\{(?![\d{])|\{#(?![\d'])|" + _BLOCK_NAME.pattern)
 
 
 def mask(source: Source, template: bool | None) -> str:

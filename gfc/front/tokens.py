@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
-
-from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 
 from gfc.errors import CompileError
 from gfc.front import templates
+from gfc.front.lexer import lex
 from gfc.front.source import Is, Source, Token, key_at
 
-_LONG_SYMBOLS = ("::", "<=", ">=", "<>", "!=", "==", "=>", ":=", "|>", "||")
-_STRINGS = frozenset(kind for kind in TokenType if kind.name.endswith("STRING"))
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_PARAMETER = re.compile(r"\?\d*|%s\b|%\(\w+\)s|[:@$]\w+|:'\w+'|\$\{[\w:.]+\}")
 _COPY_START = re.compile(r"^COPY [^\n]* FROM stdin;\r?$", re.MULTILINE)
 _COPY_END = re.compile(r"^\\\.|\Z", re.MULTILINE)
-_REST_OF_LINE = re.compile(r"[^\r\n]*")
-_BLANK = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 
 
 class Statement(NamedTuple):
@@ -29,22 +22,9 @@ class Statement(NamedTuple):
     unmatched: Token | None  # its first bracket without a partner
 
 
-@cache
-def _tokenizer(dialect: str) -> type[Tokenizer]:
-    """The dialect's strings, names and comments, without its keywords: gfc reserves no word."""
-    base = Dialect.get_or_raise(dialect).tokenizer_class
-    settings = {
-        "COMMANDS": set(),
-        "KEYWORDS": dict.fromkeys(_LONG_SYMBOLS, TokenType.OPERATOR),
-        "NUMERIC_LITERALS": {},
-        "IDENTIFIERS": [*base.IDENTIFIERS, "`"],  # the clause is spelled the same for every target
-    }
-    return type("Words", (base,), settings)
-
-
 def read(source: Source, template: bool | None = False) -> list[Statement]:
     masked = templates.mask(source, template)
-    tokens = list(_tokens(source, masked))
+    tokens = list(lex(source, _without_copy_data(masked)))
     if source.blocks:
         tokens = list(_with_blocks(source, tokens))
     statements: list[Statement] = []
@@ -71,7 +51,7 @@ def read(source: Source, template: bool | None = False) -> list[Statement]:
             current = top = []
             depth, stray = 0, None
         elif key in ("\\", ".") and not top:  # a command for psql or the SQLite shell
-            skip_to = _end(_REST_OF_LINE, masked, token.start)
+            skip_to = masked.find("\n", token.start) + 1 or len(masked)
         else:
             current.append(token)
             if key in _CLOSERS.values():
@@ -86,72 +66,13 @@ def unmatched(source: Source, bracket: Token) -> CompileError:
     return source.error(bracket, "this bracket closes nothing", "Remove it, or add the opening bracket.")
 
 
-def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
-    match = pattern.match(text, start)
-    return match.end() if match else start
-
-
 def _without_copy_data(text: str) -> str:
     """Blanks the rows that follow `COPY ... FROM stdin;` in a dump: they are not SQL."""
     pieces, position = [], 0
     while (start := _COPY_START.search(text, position)) and (end := _COPY_END.search(text, start.end())):
         pieces += [text[position : start.end()], " " * (end.end() - start.end())]
         position = end.end()
-    return "".join([*pieces, text[position:]])
-
-
-def _tokens(source: Source, masked: str) -> Iterator[Token]:
-    text, dialect = source.text, source.syntax.dialect
-    is_template = masked is not text
-    tokenizer = _tokenizer(dialect)(dialect)
-    try:
-        lexemes = tokenizer.tokenize(
-            _without_copy_data(masked).replace("\ufeff", " ", masked[:1] == "\ufeff")
-        )
-    except TokenError:
-        start = _end(_BLANK, masked, tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0)
-        if masked.startswith(("/*", "{#"), start):
-            raise source.error(start, "this comment is never closed", "Add its closing mark.") from None
-        hint = "Close it, and check any quote or backslash inside it."
-        raise source.error(start, "this quoted text is never closed, or is malformed", hint) from None
-    previous = Token(Is.SYMBOL, 0, 0)
-    for lexeme in lexemes:
-        start, end, kind = lexeme.start, lexeme.end + 1, lexeme.token_type
-        if start < previous.end:
-            continue
-        token = Token(Is.SYMBOL, start, end, lexeme.text)
-        if masked[start] in "?%:@$" and _is_parameter(masked, start, previous) and kind not in _STRINGS:
-            token.kind, token.end = Is.PARAMETER, _end(_PARAMETER, masked, start)
-            token.text = text[start : token.end]
-        elif kind is TokenType.VAR:
-            token.kind = Is.WORD
-            token.key = lexeme.text.upper() if previous.key != "." and lexeme.text.isascii() else ""
-        elif kind is TokenType.IDENTIFIER:
-            token.kind = Is.NAME
-        elif kind is TokenType.NUMBER:
-            token.kind = Is.NUMBER
-        elif kind in _STRINGS:
-            if previous.kind is Is.STRING and previous.end == start:  # Spark's 'it''s'
-                previous.text, previous.end = previous.text + masked[start] + lexeme.text, end
-                previous.templated |= masked[start:end] != text[start:end]
-                continue
-            token.kind = Is.STRING
-        else:
-            token.key = lexeme.text
-        if is_template and masked[start:end] != text[start:end]:
-            token.templated, token.key = True, ""
-            token.text = text[start + 1 : end - 1] if masked[start] in "'\"`[" else text[start:end]
-        yield token
-        previous = token
-
-
-def _is_parameter(text: str, start: int, previous: Token) -> bool:
-    match = _PARAMETER.match(text, start)
-    if not match:
-        return False
-    if match[0] in ("?", "%s"):  # after an operand, they are Postgres's key test and a remainder
-        return previous.key == "GAP" or not (previous.ends_operand or previous.key in _CLOSERS.values())
-    return text[start] != ":" or start == 0 or not (text[start - 1].isalnum() or text[start - 1] in "_'\"`)]")
+    return "".join([*pieces, text[position:]]) if pieces else text
 
 
 def _with_blocks(source: Source, tokens: list[Token]) -> Iterator[Token]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from sqlglot import exp
-
 from gfc.ir import Kind, Type
 from gfc.targets._syntax import Syntax
 
@@ -27,9 +25,9 @@ _KINDS = {
     name: kind
     for kind, spellings in {
         Kind.INTEGER: ",".join(INTEGER_BITS),
-        Kind.FLOAT: "FLOAT,REAL,FLOAT4,FLOAT8,DOUBLE,DOUBLE PRECISION",
+        Kind.FLOAT: "FLOAT,REAL,FLOAT4,FLOAT8",
         Kind.DATE: "DATE",
-        Kind.TEXT: "TEXT,STRING,VARCHAR,CHAR,CHARACTER,CHARACTER VARYING,BPCHAR,NVARCHAR,CITEXT",
+        Kind.TEXT: "VARCHAR,CHAR,CHARACTER,CHARACTER VARYING,BPCHAR,NVARCHAR,CITEXT",
         Kind.BOOLEAN: "BOOLEAN,BOOL",
         Kind.UNORDERED: "JSON,MAP,VARIANT,XML,POINT,LINE,LSEG,BOX,PATH,POLYGON,CIRCLE",
         Kind.OTHER: "JSONB,UUID,BYTEA,BLOB,BINARY,BIT,BIT VARYING,VARBIT,INET,CIDR,MACADDR,ENUM,INTERVAL,"
@@ -40,7 +38,6 @@ _KINDS = {
 _ZONELESS = ("TIMESTAMP WITHOUT TIME ZONE", "TIMESTAMP_NTZ", "DATETIME", "TIMESTAMP_US")
 _ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMP WITH LOCAL TIME ZONE", "TIMESTAMPTZ", "TIMESTAMP_LTZ")
 _FIXED_DIGITS = {"TIMESTAMP_S": 0, "TIMESTAMP_MS": 3, "TIMESTAMP_NS": 9, "TIMESTAMPTZ_NS": 9}
-_RESPELLED = {"TEXT": "TEXT", "STRING": "TEXT", "DOUBLE": "DOUBLE", "DOUBLE PRECISION": "DOUBLE"}
 _SIZES = re.compile(r"\(\s*(\d{1,6})\s*(?:,\s*(-?\d{1,4})\s*)?\)")
 _CONSTRAINT = re.compile(r" (NOT NULL|NULL|PRIMARY KEY|UNIQUE|DEFAULT|REFERENCES)\b[^<>]*$", re.IGNORECASE)
 _SAFE = re.compile(r"""[\w\s(),<>:\[\]'"`.-]+""")  # it is copied into casts
@@ -89,8 +86,10 @@ def read(declared: str, syntax: Syntax) -> Type | None:
         return Type(Kind.TIMESTAMP_TZ if "TZ" in name else Kind.TIMESTAMP, name, _FIXED_DIGITS[name])
     if name in _SERIALS:
         return Type(Kind.INTEGER, _SERIALS[name])
-    if name in _RESPELLED:
-        return Type(_KINDS[name], exp.DataType(this=exp.DataType.Type[_RESPELLED[name]]).sql(syntax.dialect))
+    if name in ("TEXT", "STRING"):
+        return Type(Kind.TEXT, syntax.text_type)
+    if name in ("DOUBLE", "DOUBLE PRECISION"):
+        return Type(Kind.FLOAT, syntax.double_type)
     if name in _KINDS:
         return Type(_KINDS[name], declared)
     words = re.findall(r"\w+", name)

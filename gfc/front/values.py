@@ -6,13 +6,9 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-import sqlglot
-from sqlglot import exp
-
-from gfc.front import intervals, names, portable, times, types
-from gfc.front.parse import OPTIONS, suggest
+from gfc.front import intervals, times, types
 from gfc.front.scan import cut_by_block
-from gfc.front.source import Edit, Is, Source, Token, Tokens, key_at, keys, splice, unbracket, walk
+from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, unbracket
 from gfc.ir import DAY_NANOS, Expression, Kind, Type
 
 # Whether a dotted name may be a column of an outer query, and not of the input.
@@ -31,67 +27,17 @@ def signed_number(tokens: Tokens) -> Fraction | None:
 
 
 def expression(source: Source, tokens: Tokens, is_outer: IsOuter) -> Expression:
-    """Checks that the tokens are one expression without input columns."""
+    """A value that is not a literal."""
     for token in tokens:
         if token.kind is Is.BLOCK:
             raise cut_by_block(source, token.start)
-    if len(tokens) > 1 or tokens[0].kind not in (Is.PARAMETER, Is.STRING, Is.NUMBER):
-        _check(source, tokens, is_outer)
-    portable.respell(source, tokens)
+    if len(tokens) > 1 or not (tokens[0].kind is Is.PARAMETER or tokens[0].is_jinja):
+        # Only here does a compile pay for importing sqlglot.
+        from gfc.front import expressions, portable
+
+        expressions.check(source, tokens, is_outer)
+        portable.respell(source, tokens)
     return Expression(source.sql(tokens))
-
-
-def _check(source: Source, tokens: Tokens, is_outer: IsOuter) -> None:
-    for at, token in enumerate(tokens[1:], 1):
-        hint = token.kind is Is.WORD and tokens[at - 1].kind is not Is.SYMBOL and suggest(tokens, at, OPTIONS)
-        if hint and token.key not in ("TIME", "AT", "ZONE") and tokens[at - 1].ends_operand:
-            raise source.error(token, f"unexpected {source.brief([token])} after the value", hint)
-    text = splice(source.text, _stand_ins(source, tokens), tokens[0].start, tokens[-1].end)
-    try:
-        tree = sqlglot.parse_one(text, dialect=source.syntax.dialect, into=exp.Condition)
-    except RecursionError:
-        return
-    except Exception:  # on odd input sqlglot also raises IndexError and the like
-        if any(token.is_jinja for token in walk(tokens)):
-            return
-        hint = "Write a literal, or one expression without input columns."
-        raise source.error(tokens[0], f"{source.brief(tokens)} does not read as one value", hint) from None
-    for column in tree.find_all(exp.Column):
-        parts = [part.name for part in column.parts]
-        is_word = parts[0].upper() in names.VALUE_WORDS or (
-            isinstance(column.parent, exp.Func) and _is_unit(parts)
-        )
-        if not is_word and not is_outer(parts):
-            token = next((token for token in walk(tokens) if token.text == parts[0]), tokens[0])
-            hint = "Put text in single quotes. To read a table, write a subquery: (SELECT min(ts) FROM t)."
-            raise source.error(token, f"this value cannot read the column {'.'.join(parts)}", hint)
-
-
-def _is_unit(parts: list[str]) -> bool:
-    """Spark writes `timestampadd(HOUR, ...)`."""
-    return len(parts) == 1 and parts[0].upper() in intervals.UNITS
-
-
-def _stand_ins(source: Source, tokens: Tokens) -> list[Edit]:
-    """Replaces what sqlglot need not, or cannot, read."""
-    edits, index = [], 0
-    while index < len(tokens):
-        token, end = tokens[index], index + 1
-        length = times.type_length(tokens, index)
-        if token.is_query:
-            edits.append(Edit(token.start, token.end, "(SELECT 1)"))
-        elif token.inner:
-            edits += _stand_ins(source, token.inner)
-        elif length and tokens[index + length :][:1] and tokens[index + length].kind is Is.STRING:
-            end = index + length + 1
-            edits.append(Edit(token.start, tokens[end - 1].end, "''"))
-        elif found := portable.interval_at(source, tokens, index, False):
-            end = found[1]
-            edits.append(Edit(token.start, tokens[end - 1].end, "1"))
-        elif token.templated or token.kind is Is.PARAMETER:
-            edits.append(Edit(token.start, token.end, "''" if token.kind is Is.STRING else "(1)"))
-        index = end
-    return edits
 
 
 def constant(

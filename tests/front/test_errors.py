@@ -17,7 +17,7 @@ def cases():
         line += case.count("\n") + 2
 
 
-@pytest.mark.parametrize(("target", "sql", "caret", "message", "hint"), cases())
+@pytest.mark.parametrize(("target", "sql", "caret", "message", "hint"), list(cases()))
 def test_message(target, sql, caret, message, hint):
     error = error_of(sql, target, WIDE)
     assert (error.line, error.column, error.message, error.hint) == (1, len(caret), message, hint)

@@ -14,12 +14,12 @@ from gfc.front.source import MAX_BRACKET_DEPTH, MAX_CHARACTERS, MAX_CLAUSE_DEPTH
 from tests.front.helpers import HOURLY, SMALL, TARGETS, WIDE, error_of, expand
 
 
-def test_compiling_imports_no_driver_and_no_jinja():
+def test_compiling_imports_no_driver_and_nothing_slow():
     program = f"""
 import sys, gfc
 for target in {TARGETS!r}:
     gfc.compile({expand("SELECT '{{1},{2}}' FROM t @G")!r}, target, {SMALL!r})
-heavy = {{"duckdb", "sqlite3", "psycopg", "pyspark", "sqlite_utils", "jinja2", "gfc.engines"}}
+heavy = {{"duckdb", "sqlite3", "psycopg", "pyspark", "sqlite_utils", "jinja2", "sqlglot", "gfc.engines"}}
 print(sorted(heavy & set(sys.modules)))"""
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
 

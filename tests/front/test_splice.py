@@ -49,6 +49,10 @@ def test_text_without_a_clause_is_unchanged(sql, target):
         ("FROM a, (t @G)", "FROM a,  <t> AS t "),
         ("EXPLAIN SELECT 1 FROM t @G", "EXPLAIN SELECT 1 FROM <t> AS t"),
         ("MERGE INTO x USING t @G s ON 1", "MERGE INTO x USING <t> s ON 1"),
+        (
+            "UPDATE x SET a = b IS DISTINCT FROM (SELECT 1) FROM t @G f",
+            "UPDATE x SET a = b IS DISTINCT FROM (SELECT 1) FROM <t> f",
+        ),
         ("DELETE FROM x USING t @G", "DELETE FROM x USING <t> AS t"),
         ("SELECT $$ ' $$, E'\\'' FROM t @G", "SELECT $$ ' $$, E'\\'' FROM <t> AS t"),
         ("\\set a 1\nFROM t @G;\n-- end", "\\set a 1\nFROM <t> AS t;\n-- end"),

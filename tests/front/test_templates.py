@@ -13,6 +13,7 @@ from tests.front.helpers import HOURLY, clause_of, error_of, expand, options
     [
         ("FROM {{ ref('a') }} @G", "FROM <{{ ref('a') }}> AS a"),
         ("FROM {{ source('s', \"Raw\") }} @G", 'FROM <{{ source(\'s\', "Raw") }}> AS "Raw"'),
+        ("FROM ({{ spine() }}) @G f", "FROM <({{ spine() }}) AS gf_relation1> f"),
         ("FROM {{ ref('a') }} AS s @G", "FROM <{{ ref('a') }}> AS s"),
         ("FROM {{ ref('a') }} s(k) @G", "FROM <(SELECT * FROM {{ ref('a') }}) s(k)> AS s"),
         (
