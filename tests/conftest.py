@@ -25,7 +25,13 @@ def sqlite():
 
 @pytest.fixture(scope="session")
 def spark():
-    with connect("spark") as engine:
+    with pytest.MonkeyPatch.context() as patch:
+        # On many small queries the JVM's optimizing compiler costs more than it saves.
+        patch.setenv(
+            "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m", prepend=" "
+        )
+        engine = connect("spark")
+    with engine:
         yield engine
 
 
@@ -60,6 +66,7 @@ def engine(request):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "spark: starts Spark other than through a fixture")
+    config.addinivalue_line("markers", "both_ways: always runs with a schema and without, even on Spark")
 
 
 @pytest.hookimpl(tryfirst=True)

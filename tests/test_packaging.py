@@ -57,7 +57,7 @@ def check_install(requirement: str, source: Path) -> None:
     assert list(packages.glob("gap_fill_compiler-*.dist-info/licenses/LICENSE"))
     for target in "postgres", "duckdb", "spark", "sqlite":
         sql = run(command, "compile", "-", "--target", target, cwd=home, stdin=QUERY)
-        assert "BIN WIDTH" not in sql
+        assert sql != QUERY and sql.endswith("ORDER BY n\n")
     assert run(python, "-m", "gfc", "compile", "-", "--target", "sqlite", cwd=home, stdin=QUERY) == sql
     with closing(sqlite3.connect(":memory:")) as database:
         assert database.execute(sql).fetchall() == [(1, 10), (2, 20), (3, 30)]

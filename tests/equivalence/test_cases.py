@@ -16,7 +16,13 @@ def forms_for(engine: str) -> list[str]:
 @pytest.mark.parametrize(
     ("engine", "case", "form"),
     [
-        pytest.param(engine, case, form, id=f"{engine}-{case.name}-{form}")
+        pytest.param(
+            engine,
+            case,
+            form,
+            id=f"{engine}-{case.name}-{form}",
+            marks=[pytest.mark.both_ways] * case.name.startswith("common_faults"),
+        )
         for case in load_cases()
         for engine in ENGINES
         if case.runs_on(engine)

@@ -119,11 +119,7 @@ UNSORTABLE = {
 }
 
 
-@pytest.mark.parametrize(
-    ("method", "schema"),
-    [("unlisted", True), ("unlisted", False), ("FFILL", True), ("FFILL", False)],
-    ids=lambda value: {True: "schema", False: "no schema"}.get(value),
-)
+@pytest.mark.parametrize("method", ["unlisted", "FFILL"])
 def test_other_types(bench, method, schema):
     """Only a schema can tell the compiler that a filled column has no order."""
     values = SORTABLE[bench.name] + UNSORTABLE[bench.name] * (schema or method == "unlisted")
@@ -165,6 +161,8 @@ def test_rarer_time_and_number_types(bench, time_type, value_type, most, schema)
     bench.load_native({"ts": time_type, "v": value_type}, rows)
     clause = "ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL (v LINEAR) BIN_START"
     sql = f"SELECT * FROM t GAP FILL ({clause}) ORDER BY ts"
+    if step > 1 and not schema:  # a stated limit: Postgres shows no value's negative scale
+        return bench.expect_error(sql, "LINEAR|scale")
     result = bench.engine.query(bench.compile(sql, schema))
     time, value, start = result.rows()[1]
     assert result.types == [time_type, value_type, time_type]

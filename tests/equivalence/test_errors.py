@@ -66,11 +66,32 @@ ALLOWED_ON_SQLITE = [
 ]
 
 
-@each(MISUSES, sqlite=ALLOWED_ON_SQLITE)
+# Postgres has no cast that can be tried, so it refuses these in its own words before gfc's SQL can.
+POSTGRES_SAYS = {
+    "impossible bound": "out of range: .2025-02-30",
+    "computed CONSTANT past a DECIMAL": "numeric field overflow",
+}
+POSTGRES_SAYS_WITHOUT_A_SCHEMA = POSTGRES_SAYS | {
+    "CONSTANT past a DECIMAL": "numeric field overflow",
+    "text as the time": "function .*text. does not exist",
+    "interval on numbers": "type integer",
+    "number on times": "cannot cast type timestamp",
+    "LINEAR on dates": "cannot cast type date",
+}
+
+
+@pytest.mark.both_ways
+@each({name: name for name in MISUSES}, sqlite=ALLOWED_ON_SQLITE)
 def test_misuse(bench, example, schema):
-    clause, mentions = example
+    clause, mentions = MISUSES[example]
+    sql = f"SELECT * FROM t GAP FILL ({clause})"
     bench.load(TABLE)
-    bench.expect_error(f"SELECT * FROM t GAP FILL ({clause})", mentions, schema)
+    own_words = bench.pick({}, postgres=POSTGRES_SAYS if schema else POSTGRES_SAYS_WITHOUT_A_SCHEMA)
+    if example in own_words:
+        with pytest.raises(EngineError, match=own_words[example]):
+            bench.rows(sql, schema)
+    else:
+        bench.expect_error(sql, mentions, schema)
 
 
 @on("postgres")

@@ -76,7 +76,7 @@
   rows: [[-3, 1], [9, 2], [20, 3], [21, 4]]
   added: [[-13, 1], [-8, 1], [12, 3], [17, 3], [22, null], [27, null]]
 
-- name: numbers at both ends of the axis, which reaches 2^62
+- name: numbers almost 2^63 apart
   columns: {n: bigint, v: int}
   clause: ORDER BY n BIN WIDTH 1 MAX GAP 2 FILL (v LINEAR)
   rows: [[-4611686018427387903, 0], [-4611686018427387901, 2], [4611686018427387901, 4], [4611686018427387903, 6]]
