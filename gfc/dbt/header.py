@@ -17,7 +17,7 @@ _CONFLICT = re.compile(r"^<{7}(?: .*)?\r?\n(?:(?!<{7}).*\n)*?>{7}(?:\s|$)", re.M
 
 def normalise(text: str) -> str:
     """Drops what git, editors and whitespace hooks change: line ends, and blanks that end a line or file."""
-    lines = (line.rstrip(" \t\r") for line in text.split("\n"))
+    lines = (line.rstrip(" \t") for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
     return "\n".join(lines).rstrip("\n") + "\n"
 
 

@@ -80,7 +80,8 @@ class Project:
         entries = value if isinstance(value, list) else [default if value is None else value]
         if not all(isinstance(entry, str) for entry in entries):
             raise Error(f"{key} must name folders")
-        return [Path(os.path.normpath(self.root / _render(key, entry))) for entry in entries]
+        # Real paths, because git lists a file only under its real name.
+        return [Path(os.path.realpath(self.root / _render(key, entry))) for entry in entries]
 
     def _ignore_rules(self) -> Callable[[Path], bool]:
         file = self.root / ".dbtignore"

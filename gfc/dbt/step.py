@@ -92,8 +92,9 @@ class _Run:
     def folder(self, start: Path) -> None:
         roots, sources = discover(start)
         if self.index:
-            roots = [root for root in roots if root / PROJECT_FILE in self.index.tracked]
-            sources = [source for source in sources if source in self.index.tracked]
+            tracked = self.index.tracked
+            roots = [root for root in roots if any(path.is_relative_to(root) for path in tracked)]
+            sources = [source for source in sources if source in tracked]
         for root in roots:
             with self._collecting(root / PROJECT_FILE):
                 project = Project(root)

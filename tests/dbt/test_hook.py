@@ -111,7 +111,6 @@ def test_real_commits(tmp_path, monkeypatch, gfc_dbt):
 
 @pytest.mark.usefixtures("repository")
 def test_the_hook_fails_until_both_files_are_staged(gfc_dbt):
-    git("add", "shop/dbt_project.yml")
     assert (gfc_dbt("--hook").status, Path(OUTPUT).exists()) == (0, False)
     gfc_dbt()
     git("add", OUTPUT)
@@ -140,6 +139,15 @@ def test_the_hook_spares_an_edited_output_and_untracked_files(gfc_dbt):
     outcome = gfc_dbt("--hook")
     assert (outcome.status, read(OUTPUT)) == (2, edited)
     assert len(outcome.err.splitlines()) == 2
+
+
+@pytest.mark.usefixtures("repository")
+def test_the_hook_follows_a_linked_model_folder(gfc_dbt):
+    Path("shop/models").rename("common")
+    Path("shop/models").symlink_to("../common")
+    git("add", ".")
+    outcome = gfc_dbt("--hook")
+    assert (outcome.status, outcome.err.splitlines()[-1]) == (1, "  git add common/filled.sql")
 
 
 @pytest.mark.usefixtures("project")

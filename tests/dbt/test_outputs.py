@@ -80,12 +80,13 @@ def test_a_file_of_the_first_release_is_still_recognised():
     "resave",
     [
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: text.replace("\n", " \t\n"),
         lambda text: "\ufeff" + text,
         lambda text: text.rstrip(),
         lambda text: text + "\n\n",
     ],
-    ids=["crlf", "trailing spaces", "bom", "no last line end", "empty lines"],
+    ids=["crlf", "cr", "trailing spaces", "bom", "no last line end", "empty lines"],
 )
 def test_resaving_an_output_is_no_edit(gfc_dbt, resave):
     gfc_dbt()
