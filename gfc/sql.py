@@ -73,6 +73,10 @@ def named(columns: Mapping[str, Number]) -> list[str]:
     return [name if sql == name else f"{bare(sql)} AS {name}" for name, sql in columns.items()]
 
 
+class Select(str):
+    source = ""
+
+
 def select(columns: Iterable[str], source: str = "", where: Truth = True, *more: str) -> str:
     lines = [_listed("SELECT", columns, ",")]
     if source:
@@ -81,7 +85,9 @@ def select(columns: Iterable[str], source: str = "", where: Truth = True, *more:
         lines.append(f"WHERE {where or 'FALSE'}")
     lines += more
     line = " ".join(lines)
-    return line if _fits(line) else NL.join(lines)
+    query = Select(line if _fits(line) else NL.join(lines))
+    query.source = source
+    return query
 
 
 def union_all(*queries: str) -> str:

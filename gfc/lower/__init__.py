@@ -10,6 +10,7 @@ import re
 
 from gfc.ir import Bucket, Column, GapFill, Method
 from gfc.lower.axis import Axis
+from gfc.lower.bucket import bin_start_of_input, lower_bucket
 from gfc.lower.carry import find_gaps
 from gfc.lower.expand import Stages, expand
 from gfc.lower.grid import make_bins
@@ -18,6 +19,8 @@ from gfc.lower.readings import Plan, read
 from gfc.lower.scope import QueryScope, Scope
 from gfc.sql import case, render
 from gfc.targets import Arm, Target, Value
+
+__all__ = ["Axis", "Bucket", "Scope", "case", "lower", "lower_bucket", "make_bins"]
 
 _PLAIN_LITERAL = re.compile(r"-?[0-9.]+|TRUE|FALSE|'[A-Z_ -]*'", re.IGNORECASE)
 
@@ -30,11 +33,7 @@ def lower(clause: GapFill, target: Target, indent: str = "") -> str:
     rows, values = _added_rows(plan)
     appended: list[tuple[Column, str, Value]] = []
     if clause.bin_start:
-        time = f"i.{clause.time.sql}"
-        own = target.typed(
-            scope, Value(clause.time, [plan.axis.clock.moved(time, plan.bins.bin_start)]), time
-        )
-        appended.append((clause.bin_start, scope.on_input(own), values[0]))
+        appended.append((clause.bin_start, bin_start_of_input(plan), values[0]))
     if clause.is_generated:
         appended.append(
             (clause.is_generated, "FALSE", Value(clause.is_generated, [Arm(True, "TRUE")], is_whole=True))
@@ -67,7 +66,9 @@ def _added_rows(plan: Plan) -> tuple[str, list[Value]]:
     for number, fill in enumerate(clause.fills, 1):
         name = f"v{number}"
         if fill.method is Method.LINEAR:
-            values.append(Value(fill.column, linear(plan, name, fill.column, time, stages)))
+            values.append(
+                Value(fill.column, linear(plan, name, fill.column, time, stages), like=f"{name}_before")
+            )
         elif fill.method in (Method.FFILL, Method.BFILL):
             nearest = f"{name}_before" if fill.method is Method.FFILL else f"{name}_after"
             values.append(Value(fill.column, [Arm(True, str(stages.per_gap.keep(nearest, nearest)))]))
@@ -76,12 +77,3 @@ def _added_rows(plan: Plan) -> tuple[str, list[Value]]:
             is_plain = bool(_PLAIN_LITERAL.fullmatch(fill.constant.sql))
             values.append(Value(fill.column, [arm], is_whole=True, has_equality=is_plain))
     return expand(plan, find_gaps(plan), stages), values
-
-
-def lower_bucket(call: Bucket, target: Target) -> str:
-    """Returns one expression for the start of the bin."""
-    scope, time = Scope(target, call.prefix), f"({call.time})"
-    axis = Axis(scope, call.grid, time, call.type, "the time of time_bucket")
-    start = axis.clock.moved(time, make_bins(axis, call.grid, None).bin_start)
-    start_sql = target.bucket(scope, Value(Column("", "", call.type), [start]), time)
-    return render(case((scope.guard(scope.checks), start_sql)), "  ")

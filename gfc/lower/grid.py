@@ -15,8 +15,8 @@ _MEAN_MONTH = 2_629_746 * 10**6
 # Counting from 9,000 years before 1970 keeps dividends positive, so that plain division rounds down.
 _LONG_AGO = 2**58
 
-# Gives the first and the last tick that a grid will be asked about.
-Extent = Callable[[], tuple[Number, Number]]
+# Gives the first and the last tick that a grid will be asked about, if a condition holds.
+Extent = Callable[[Truth], tuple[Number, Number]]
 
 # Gives a value a name, and returns what to write for it.
 Keep = Callable[[str, Number], Number]
@@ -46,7 +46,7 @@ class Bins(ABC):
         """A place as one number: the sum of its two."""
         return plus(*self.place(moment))
 
-    def bin_start(self, moment: Moment) -> Moment:
+    def bin_start(self, moment: Moment, keep: Keep) -> Moment:
         return self.start(self.place(moment).holding)
 
     def exists(self, number: str) -> Truth:
@@ -112,7 +112,9 @@ class Calendar(Bins):
 
     is_costly = True
 
-    def __init__(self, axis: Axis, grid: Grid, origin: Moment, count: Number, extent: Extent | None) -> None:
+    def __init__(
+        self, axis: Axis, grid: Grid, origin: Moment, count: Number, extent: tuple[Number, Number] | None
+    ) -> None:
         self.axis, self.target, self.origin = axis, axis.target, origin
         self.has_origin = grid.origin is not None
         self.wall_origin = axis.scope.fact("wall_origin", axis.wall(origin.tick)) if self.has_origin else 0
@@ -128,8 +130,8 @@ class Calendar(Bins):
         self.tick: Callable[[Number], Number] = self._computed
         self.table_start: Number | None = None
         if extent:
-            scope, (first, last) = axis.scope, extent()
-            last = scope.setting("latest", last)
+            scope, (first, last) = axis.scope, extent
+            last = scope.setting("last_tick", last)
             axis.clock.check_zone_covers(last)
             # From here on, a bin's number is its place in the table.
             skipped = scope.setting("skipped_bins", minus(self._guess(first), self.tries))
@@ -177,7 +179,7 @@ class Calendar(Bins):
     def place(self, moment: Moment) -> Place:
         return unpack(self.axis, self.slot(moment))
 
-    def bin_start(self, moment: Moment) -> Moment:
+    def bin_start(self, moment: Moment, keep: Keep) -> Moment:
         guess, tries = self._guess(moment.tick), self.tries
         if self.table_start is None and self.whole_days and not self.in_months:
             # Without a table each try costs a zone lookup, and the wall clock gives a closer guess.
@@ -185,7 +187,7 @@ class Calendar(Bins):
                 minus(self.wall_origin, self.has_origin * DAY // 8), self.axis.wall(moment.tick)
             )
             tries = 2 + self.has_origin
-        return Moment(self._search(moment, guess, tries, self.tick), self.origin.nanos)
+        return Moment(self._search(moment, keep("guess", guess), tries, self.tick), self.origin.nanos)
 
     def exists(self, number: str) -> Truth:
         # Where a zone skips a whole day, that day's bin starts with the next one.
@@ -212,8 +214,8 @@ class Either(Bins):
     def start(self, number: Number) -> Moment:
         return self._moment(self.then.start(number), self.otherwise.start(number))
 
-    def bin_start(self, moment: Moment) -> Moment:
-        return self._moment(self.then.bin_start(moment), self.otherwise.bin_start(moment))
+    def bin_start(self, moment: Moment, keep: Keep) -> Moment:
+        return self._moment(self.then.bin_start(moment, keep), self.otherwise.bin_start(moment, keep))
 
     def exists(self, number: str) -> Truth:
         exists = self.then.exists(number)
@@ -229,7 +231,7 @@ def make_bins(axis: Axis, grid: Grid, extent: Extent | None) -> Bins:
     if length.unit is Unit.STEPS:
         return Steps(axis, origin.tick, times(length.amount, count))
     if length.unit is Unit.MONTHS:
-        return Calendar(axis, grid, origin, count, extent)
+        return Calendar(axis, grid, origin, count, extent and extent(True))
     axis.check_fits(axis.later(Moment(0), length, count), "the bin width")
     if length.amount % 1000:
         is_long = negated(less(times(length.amount, count), DAY_NANOS))
@@ -242,13 +244,9 @@ def make_bins(axis: Axis, grid: Grid, extent: Extent | None) -> Bins:
     by_calendar = all_of(axis.zoned, is_long)
     if by_calendar is False:
         return Elapsed(axis, origin, bin_width)
-    if by_calendar is True:
-        return Calendar(axis, grid, origin, count, extent)
-
-    def extent_if_needed() -> tuple[Number, Number]:
-        assert extent
-        first, last = extent()
-        return choose(by_calendar, first, 0), choose(by_calendar, last, 0)
-
-    calendar = Calendar(axis, grid, origin, count, extent and extent_if_needed)
-    return Either(axis, by_calendar, calendar, Elapsed(axis, origin, bin_width))
+    calendar = Calendar(axis, grid, origin, count, extent and extent(by_calendar))
+    return (
+        calendar
+        if by_calendar is True
+        else Either(axis, by_calendar, calendar, Elapsed(axis, origin, bin_width))
+    )

@@ -9,7 +9,7 @@ from gfc.ir import GapFill, Kind, Method
 from gfc.lower.axis import Axis, precedes
 from gfc.lower.grid import Bins, Place, make_bins, unpack
 from gfc.lower.scope import Columns, QueryScope
-from gfc.sql import NL, Moment, Number, all_of, differs, named, select, union_all
+from gfc.sql import NL, Moment, Number, Truth, all_of, case, differs, named, select, union_all
 
 
 class Carried(NamedTuple):
@@ -82,13 +82,17 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
 
     bounds = _bounds(clause, axis)
 
-    def extent() -> tuple[Number, Number]:
+    def extent(is_needed: Truth) -> tuple[Number, Number]:
         key = clock.order("t")[0]
         ends = select([f"min({key}) AS earliest", f"max({key}) AS latest"], rows)
         step = scope.step("extent", ends, reuse=target.once, for_settings=True)
-        first, last = (clock.moment(f"(SELECT {end} FROM {step})").tick for end in ("earliest", "latest"))
+        first, last = (
+            clock.moment(str(scope.setting(end, case((is_needed, f"(SELECT {end} FROM {step})"))))).tick
+            for end in ("earliest", "latest")
+        )
         if bounds:
-            first, last = target.least(first, bounds[0].tick), target.greatest(last, bounds[1].tick)
+            first = case((is_needed, target.least(first, bounds[0].tick)))
+            last = case((is_needed, target.greatest(last, bounds[1].tick)))
         return first, last
 
     bins = make_bins(axis, clause.grid, extent)

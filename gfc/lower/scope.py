@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Relation
 from gfc.lower.settings import Settings
-from gfc.sql import NL, Moment, Number, Truth, all_of, bare, bracketed, named, select
+from gfc.sql import NL, Moment, Number, Select, Truth, all_of, bare, bracketed, named, select
 
 if TYPE_CHECKING:
     from gfc.targets import Target
@@ -29,8 +30,8 @@ class Columns(dict[str, Number]):
         return Moment(self.shorten(f"{name}tick", moment.tick), self.shorten(f"{name}nanos", moment.nanos))
 
 
-class Scope:
-    """The scope of a lone expression: with no CTE to put things in, it spells them out in place."""
+class Scope(ABC):
+    """Where a lowering puts the values that it computes once, and its checks."""
 
     def __init__(self, target: Target, prefix: str) -> None:
         self.target = target
@@ -38,13 +39,13 @@ class Scope:
         self.checks: list[tuple[str, str]] = []
         self.type_checks: list[tuple[str, str]] = []
 
+    @abstractmethod
     def setting(self, name: str, sql: Number) -> Number:
         """Returns SQL for a value that the engine computes once."""
-        return sql
 
+    @abstractmethod
     def fact(self, name: str, sql: Number) -> Number:
         """Like `setting`, for a value that may follow from the column types alone."""
-        return sql
 
     def truth(self, name: str, condition: Truth) -> Truth:
         return condition if isinstance(condition, bool) else str(self.fact(name, condition))
@@ -114,6 +115,7 @@ class QueryScope(Scope):
     def step(self, role: str, query: str, *, reuse: str = "", for_settings: bool = False) -> str:
         """Adds a CTE and returns its name."""
         name = self.prefix + role
+        query = self.joined(query)
         if self._stand_in and not for_settings:
             query = query.replace(*self._stand_in)
         step = f"{name} AS {reuse}{bracketed(query)}"
@@ -123,6 +125,26 @@ class QueryScope(Scope):
             self._steps.append(step)
             self._later.append(f"FROM {name} ")
         return name
+
+    def joined(self, query: str) -> str:
+        """Reads settings through one join, where the target plans each subquery apart."""
+        if not (self.target.joins_settings and isinstance(query, Select)):
+            return query
+        source, joins = query.source, []
+        for group in self._settings.values():
+            # A later step may read them again, with these still among its columns.
+            aliases = {name: f"{name}_{len(self._steps)}" for name in group.named_in(query)}
+            for name, reference in group.named_in(query).items():
+                query = query.replace(reference, aliases[name])
+            if aliases:
+                joins.append(
+                    bracketed(select(named({alias: name for name, alias in aliases.items()}), group.name))
+                )
+        joined = f"{NL}CROSS JOIN ".join(filter(None, [source, *joins]))
+        if not source:
+            return f"{query}{NL}FROM {joined}" if joins else query
+        head, _, tail = query.rpartition(f"FROM {source}")
+        return f"{head}FROM {joined}{tail}"
 
     def extend(self, role: str, rows: str, columns: Columns, *, reuse: str = "") -> str:
         """Adds columns to the step `rows`, if there are any."""
@@ -146,5 +168,7 @@ class QueryScope(Scope):
             step for group in self._settings.values() for step in group.steps(self._probes, target.once)
         ]
         if isinstance(guard := target.guard(self._checks(folded=False)), str):
-            steps.append(f"{self.prefix}checks AS {target.once}{bracketed(select([f'{guard} AS passed']))}")
+            steps.append(
+                f"{self.prefix}checks AS {target.once}{bracketed(self.joined(select([f'{guard} AS passed'])))}"
+            )
         return bracketed(f"WITH {f',{NL}'.join(steps + self._steps)}{NL}{result}")

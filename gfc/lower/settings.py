@@ -32,6 +32,10 @@ class Settings:
             self._depths[name] = depth
         return self._reference(name)
 
+    def named_in(self, sql: str) -> dict[str, str]:
+        """The values that `sql` reads, each with the subquery that it reads it by."""
+        return {name: self._reference(name) for name in self._depths if self._reference(name) in sql}
+
     def steps(self, probes: Iterable[str], once: str) -> list[str]:
         """`probes` are subqueries that stand for a column's type. They too get names."""
         layers = [named(layer) for layer in self._layers]

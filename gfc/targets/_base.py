@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gfc.ir import VERBATIM, Column, Expression, Grid, Kind, Relation, Source, Type, Unit
 from gfc.sql import (
+    NL,
     Number,
     Truth,
     all_of,
@@ -47,6 +49,8 @@ class Target(ABC):
     inline = "NOT MATERIALIZED "  # makes a CTE run where it is read
     folds_types = False  # a test of a column's type costs nothing at run time
     checks_while_binding = False  # has a `binding_guard`
+    joins_settings = False  # planning a scalar subquery is slow
+    binds_by_lambda = False
     has_indexes = False
     skips_nulls_quickly = False  # lag and lead take IGNORE NULLS, in linear time
     has_arg_max = False
@@ -134,6 +138,20 @@ class Target(ABC):
 
     def greatest(self, maybe_null: Number, other: Number) -> Number:
         return f"greatest({maybe_null}, {other})"
+
+    def can_bind(self, sql: str) -> bool:
+        """False if `sql` would mean something else inside `bound`, as a window function does in a subquery."""
+        return self.binds_by_lambda or not re.search(r"\bover\b", sql, re.IGNORECASE)
+
+    def bound(self, values: dict[str, str], body: str) -> str:
+        """One expression that computes each of `values` once, in order, and then `body`."""
+        steps, previous = [], ""
+        for name, sql in values.items():
+            # LIMIT keeps the engine from copying a value to each place that names it.
+            step = select(["*"] * bool(previous) + [f"{sql} AS {name}"], previous, True, "LIMIT 1")
+            previous = f"{name}_row"
+            steps.append(f"{previous} AS {bracketed(step)}")
+        return bracketed(f"WITH {f',{NL}'.join(steps)}{NL}{select([body], previous)}")
 
     # Types
 
@@ -300,12 +318,13 @@ class Target(ABC):
         ]
         columns = columns or self.all_columns(scope, taken)
         extra = [f"{sql} AS {column.sql}" for column, sql, _ in appended]
-        return select([columns, *extra], source or f"{scope.input} AS i", scope.checked)
+        return scope.joined(select([columns, *extra], source or f"{scope.input} AS i", scope.checked))
 
     def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
         """Adds the step with the typed values of added rows, under the given names."""
         columns = [
-            f"{bare(self.typed(scope, value, scope.like(value.column)))} AS {name}" for name, value in values
+            f"{bare(self.typed(scope, value, value.like or scope.like(value.column)))} AS {name}"
+            for name, value in values
         ]
         return scope.step("added", select(columns, rows, scope.checked))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from gfc.ir import Expression, Grid, Kind, TimeLiteral, Type, Unit
@@ -30,6 +29,7 @@ class Clock(ABC):
     """A stamp is a time in the form that the engine sorts and carries most cheaply: by default its tick."""
 
     stamps_keep_type = False
+    is_wordy = False  # its conversions are too long to repeat
 
     def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> None:
         self.what = what  # the column, as messages call it
@@ -76,9 +76,9 @@ class Clock(ABC):
         """What `value` needs of the marks of a gap's two rows."""
         return {"t": "t"} if self.stamps_keep_type and not self.type else {}
 
-    def moved(self, time: str, move: Callable[[Moment], Moment]) -> Arm:
-        """The time at `move` of the moment of `time`, as one expression."""
-        return self.value(move(self.moment(self.stamp(time))))
+    def value_beside(self, moment: Moment, time: str) -> Arm:
+        """`value`, for a row that has the time `time`, which may be NULL."""
+        return self.value(moment)
 
     def order(self, stamp: str) -> list[str]:
         return [stamp]

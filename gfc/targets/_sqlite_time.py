@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import cast
@@ -29,7 +28,6 @@ from gfc.targets._clock import Clock, Counter, Reading
 from gfc.targets._values import Arm
 from gfc.targets._zones import END_YEAR, offsets
 
-_SPANS_ROWS = re.compile(r"\b(over\b|(min|max|avg|sum|total|count)\s*[(])", re.IGNORECASE)
 _SECOND = 10**6
 _YEARS_1_TO_9999 = "BETWEEN -62135596800 AND 253402300799"
 
@@ -50,7 +48,7 @@ class SQLiteClock(Clock):
 
     is_date = False
     finest = 1
-    _can_nest = True
+    is_wordy = True
 
     @property
     def zoned(self) -> Truth:
@@ -58,27 +56,13 @@ class SQLiteClock(Clock):
 
     def _let(self, body: Callable[..., Number], **values: Number) -> str:
         """Computes each value once."""
-        if not self._can_nest:
+        if not self.target.can_bind(self.like):
             return f"({body(*(f'({value})' for value in values.values()))})"
         names = {self.scope.prefix + name: value for name, value in values.items()}
         return bracketed(select([str(body(*names))], bracketed(select(named(names)))))
 
-    def moved(self, time: str, move: Callable[[Moment], Moment]) -> Arm:
-        # In a subquery, an aggregate or a window function would see other rows.
-        self._can_nest = not _SPANS_ROWS.search(time)
-        if not self._can_nest:
-            sql = self.value(move(self.moment(self.stamp(time))), time).sql
-            return Arm(True, case((f"{time} IS NOT NULL", sql)))
-        # A chain, since SQLite's parser has room for little nesting.
-        stamp, tick, nanos = (self.scope.prefix + name for name in ("stamp", "start", "start_nanos"))
-        start = move(self.moment(stamp))
-        steps = {
-            f"{stamp}ed": select([f"{self.stamp(time)} AS {stamp}"]),
-            f"{tick}ed": select(named({tick: start.tick, nanos: start.nanos}), f"{stamp}ed", True, "LIMIT 1"),
-        }
-        chain = f",{NL}".join(f"{name} AS {bracketed(query)}" for name, query in steps.items())
-        spelled = select([self.value(Moment(tick, start.nanos and nanos), time).sql], f"{tick}ed")
-        return Arm(True, case((f"{time} IS NOT NULL", bracketed(f"WITH {chain}{NL}{spelled}"))))
+    def value_beside(self, moment: Moment, time: str) -> Arm:
+        return Arm(True, case((f"{time} IS NOT NULL", self.value(moment, time).sql)))
 
     @staticmethod
     def _zone(text: str) -> str:
@@ -126,7 +110,7 @@ class SQLiteClock(Clock):
 
     def stamp(self, time: str) -> str:
         wrong = self.target.fail(f"{self.what} must be ISO-8601 text or whole Unix seconds, not", time)
-        return call("coalesce", [self._parsed(time), wrong])
+        return call("coalesce", [self._parsed(time), case((f"{time} IS NOT NULL", wrong))])
 
     def marks(self, time: str) -> dict[str, str]:
         return {"t": self.stamp(time), "spelling": time}

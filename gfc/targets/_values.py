@@ -22,6 +22,7 @@ class Value(NamedTuple):
     arms: list[Arm]
     is_whole: bool = False  # it has passed no function, so it still has its column's length or scale
     has_equality: bool = True  # False if the column might be json
+    like: str | None = None  # a column beside it that has the same type
 
 
 class Ends(NamedTuple):

@@ -105,6 +105,7 @@ class DuckDB(Target):
     syntax = Syntax(
         "duckdb", has_group_by_all=True, own_bucket_origin=10959, bare_decimal=(18, 3), double_type="DOUBLE"
     )
+    binds_by_lambda = True
     time_clock = DuckDBClock
     folds_types = checks_while_binding = has_arg_max = thins_rows = True
     # skips_nulls_quickly stays off: IGNORE NULLS takes quadratic time over a long run of NULLs.
@@ -127,6 +128,11 @@ class DuckDB(Target):
 
     def quotient(self, left: Number, right: Number) -> str:
         return product(left, "//", right)
+
+    def bound(self, values: dict[str, str], body: str) -> str:
+        for name, sql in reversed(values.items()):
+            body = f"list_transform([{sql}], lambda {name}:{NL}{body})[1]"
+        return body
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         names = "|".join(_TYPE_NAMES[kind] for kind in kinds)

@@ -127,7 +127,8 @@ class PostgresClock(Clock):
         return self._convert(tick, "TIMESTAMPTZ", "TIMESTAMP")
 
     def to_instant(self, wall: Number) -> Number:
-        return self._convert(wall, "TIMESTAMP", "TIMESTAMPTZ")
+        instant = self._convert(wall, "TIMESTAMP", "TIMESTAMPTZ")
+        return f"(SELECT {instant})" if isinstance(wall, int) else instant  # once, not for each row
 
     def add_months(self, wall: Number, months: Number) -> Number:
         start = self._time("TIMESTAMP 'epoch'", wall, on_seconds=False)

@@ -19,6 +19,7 @@ from gfc.sql import (
     plus,
     product,
     select,
+    times,
     union_all,
 )
 from gfc.targets._base import CHUNK, Appended, Target
@@ -59,14 +60,13 @@ class SparkClock(Clock):
         return f"CASE right(typeof({self.like}), 2) WHEN '9)' THEN 1 WHEN '8)' THEN 10 WHEN '7)' THEN 100 ELSE 1000 END"
 
     def _tick(self, time: str) -> str:
-        def cast(function: str) -> str:
-            # Unlike CAST, these take any scalar, so that a wrong type gets our message.
-            return f"{function}({time})" if self.stamps_keep_type else time
+        def cast(type_name: str) -> str:
+            return f"CAST({time} AS {type_name})" if self.stamps_keep_type else time
 
         return case(
-            (self.zoned, f"unix_micros({cast('timestamp')})"),
-            (self.is_date, f"(unix_date({cast('to_date')}) * {_DAY})"),
-            otherwise=_wall_tick(cast("to_timestamp_ntz")),
+            (self.zoned, f"unix_micros({cast('TIMESTAMP_LTZ')})"),
+            (self.is_date, times(f"unix_date({cast('DATE')})", _DAY)),
+            otherwise=_wall_tick(cast("TIMESTAMP_NTZ")),
         )
 
     def stamp(self, time: str) -> str:
@@ -128,9 +128,10 @@ class Spark(Target):
         text_type="STRING",
         double_type="DOUBLE",
     )
+    binds_by_lambda = True
     time_clock = SparkClock
     once = inline = ""
-    folds_types = skips_nulls_quickly = True
+    folds_types = checks_while_binding = joins_settings = skips_nulls_quickly = True
 
     def escaped(self, text: str) -> str:
         # Spark would replace ${name} with a setting.
@@ -139,12 +140,23 @@ class Spark(Target):
     def fail(self, message: str, shown: str | None = None) -> str:
         return f"raise_error({self.message(message, shown)})"
 
+    def binding_guard(self, checks: list[tuple[str, str]]) -> Truth:
+        # The field of date_part() is read while the query is analysed, and the error quotes it.
+        faults = ((fault, self.message(message, None)) for fault, message in checks)
+        field = case(*faults, otherwise="'year'")
+        return not checks or f"date_part({field}, DATE '1970-01-01') = 1970"
+
     def whole_number(self, sql: str) -> str:
         whole = f"try_cast({sql} AS BIGINT)"
         return case((f"{whole} = try_cast({sql} AS DECIMAL(38, 9))", whole))
 
     def quotient(self, left: Number, right: Number) -> str:
         return product(left, "div", right)
+
+    def bound(self, values: dict[str, str], body: str) -> str:
+        for name, sql in reversed(values.items()):
+            body = f"transform(array({sql}), {name} ->{NL}{body})[0]"
+        return body
 
     def is_kind(self, like: str, *kinds: Kind) -> Truth:
         return f"typeof({like}) RLIKE '^({'|'.join(_TYPE_NAMES[kind] for kind in kinds)})$'"
@@ -157,6 +169,9 @@ class Spark(Target):
         blank = f"(SELECT 1) LEFT JOIN {scope.input} ON FALSE"
         taken = select([f"TRUE AS {column.sql}", f"{column.sql} IS NULL AS {scope.prefix}taken"], blank)
         return bracketed(select([f"{scope.prefix}taken"], bracketed(taken)))
+
+    def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
+        return f"i.{super().all_columns(scope, taken)}"
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
         if column.type:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
@@ -114,6 +115,11 @@ class SQLite(Target):
 
     def greatest(self, maybe_null: Number, other: Number) -> Number:
         return f"coalesce(max({maybe_null}, {other}), {other})"
+
+    def can_bind(self, sql: str) -> bool:
+        return super().can_bind(sql) and not re.search(
+            r"\b(min|max|avg|sum|total|count)\s*[(]", sql, re.IGNORECASE
+        )
 
     def typed(self, scope: Scope, value: Value, like: str) -> str:
         return case(*((arm.when, arm.sql) for arm in value.arms))
