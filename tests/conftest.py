@@ -25,13 +25,8 @@ def sqlite():
 
 @pytest.fixture(scope="session")
 def spark():
-    with pytest.MonkeyPatch.context() as patch:
-        # On many small queries the JVM's optimizing compiler costs more than it saves.
-        patch.setenv(
-            "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m", prepend=" "
-        )
-        engine = connect("spark")
-    with engine:
+    with connect("spark") as engine:
+        engine.execute("SET spark.sql.ui.explainMode = simple")  # it describes each plan for a UI that is off
         yield engine
 
 

@@ -8,7 +8,13 @@ from .bench import SCALE, SEED, Bench
 
 @pytest.fixture
 def bench(engine):
-    return Bench(engine)
+    # Adaptive execution plans a query again after each stage, which is most of a small query's time.
+    is_hurried = engine.name == "spark" and SCALE == 1
+    if is_hurried:
+        engine.execute("SET spark.sql.adaptive.enabled = false")
+    yield Bench(engine)
+    if is_hurried:
+        engine.execute("RESET spark.sql.adaptive.enabled")
 
 
 @pytest.fixture(params=[True, False], ids=["schema", "no schema"])

@@ -42,7 +42,7 @@ def test_the_clauses_words_as_names_in_another_letter_case(bench, schema):
     if bench.name != "postgres":  # where a quoted name has one case only
         names = {name: word.title() for name, word in names.items()}
     bench.load(READINGS.renamed(names))
-    clause = "PARTITION BY GAP ORDER BY WIDTH BIN WIDTH INTERVAL 1 HOUR FILL (FILL LINEAR, LINEAR LINEAR)"
+    clause = "PARTITION BY GAP ORDER BY WIDTH BIN WIDTH INTERVAL 1 HOUR FILL (FILL LINEAR, LINEAR FFILL)"
     bench.expect(f"SELECT * FROM T GAP FILL ({clause})", filled().renamed(names), schema)
 
 
