@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from gfc.engines.address import hide_passwords
+from gfc.engines.column_types import is_nested, nearest_type
 from gfc.errors import Error
 
 if TYPE_CHECKING:
@@ -126,12 +127,15 @@ class Engine(ABC):
 
         `columns` defaults to the query's own names, with this engine's nearest types.
         """
-        from gfc.engines.column_types import nearest_type
         from gfc.engines.duckdb import DuckDB
 
         with DuckDB() as source, self._statement():
             found = source.describe(select)
             columns = columns or {name: nearest_type(type_, self.name) for name, type_ in found.items()}
+            nested = [source.quote(name) for name, type_ in found.items() if is_nested(type_)]
+            if nested:
+                as_json = ", ".join(f"to_json({name})::VARCHAR AS {name}" for name in nested)
+                select = f"SELECT * REPLACE ({as_json}) FROM ({select})"
             self._load_from(table, columns, source, select)
 
     @abstractmethod

@@ -29,6 +29,10 @@ _NEAREST = {
 }
 
 
+def is_nested(duckdb_type: str) -> bool:
+    return duckdb_type.endswith("]") or duckdb_type.startswith(("STRUCT", "MAP"))
+
+
 def nearest_type(duckdb_type: str, engine: str) -> str:
     """A type with no counterpart, such as a list or a UUID, travels as text."""
     if engine == "duckdb" or (duckdb_type.startswith("DECIMAL") and duckdb_type.endswith(")")):

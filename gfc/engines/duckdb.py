@@ -69,7 +69,8 @@ class DuckDB(Engine):
     def _query(self, sql: str, params: Params) -> Result:
         with self._interruptible():
             relation = self.connection.sql(sql, params=params)
-        if relation is None:
+        is_select = self._is_select(sql)
+        if relation is None or (not is_select and relation.columns in (["Count"], ["Success"])):
             return Result([], [], lambda _: base.in_batches([]))
         columns, types = relation.columns, [str(type_) for type_ in relation.types]
         reads = [_reader(f"#{number}", type_) for number, type_ in enumerate(types, 1)]
@@ -77,7 +78,7 @@ class DuckDB(Engine):
         selected = ", ".join(read for read, _ in reads)
         is_plain = all(read.startswith("#") for read, _ in reads)
         batches: Iterable[list[Row]]
-        if params is None and self._is_select(sql):
+        if params is None and is_select:
             # A relation would hold the whole result in memory.
             self._execute(sql if is_plain else f"SELECT {selected} FROM query({sql_text(sql)})")
             batches = iter(self._fetch, [])
@@ -130,7 +131,9 @@ class DuckDB(Engine):
         if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
             raise KeyboardInterrupt
         refused = "read-only mode" in str(error) and not self._may_write
-        return Error(str(error), base.WRITE_HINT if refused else None)
+        # An excerpt of gfc's own wrapping around the statement would only mislead.
+        message = re.sub(r"\s+LINE 1: .*(?:#\d|query\().*\n.*", "", str(error))
+        return Error(message, base.WRITE_HINT if refused else None)
 
 
 def _reader(column: str, type_: str) -> tuple[str, Callable[[Any], Any] | None]:

@@ -69,7 +69,7 @@ class Job:
         for name, file in self.files.items():
             self.progress(f"loading {name} into {engine.name}")
             table, columns = self._name(name, engine), self._columns(file, engine)
-            if isinstance(engine, DuckDB) and file.is_quick:
+            if isinstance(engine, DuckDB):
                 engine.execute(f"CREATE TEMP VIEW {engine.quote(table)} AS {file.select}")
             else:
                 engine.load_from(table, file.select, columns)
@@ -103,7 +103,8 @@ class Job:
         return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.sql, re.IGNORECASE) is not None
 
     def _wanted(self, dialect: str) -> Wanted:
-        words = set(re.findall(r"\w+", self.sql.lower()))
+        without_values = re.sub(r"'[^']*'|\b(?:from|join)\s+\w+", " ", self.sql.lower())
+        words = set(re.findall(r"\w+", without_values))
         words |= {name for _, name in re.findall(r'(["`])(.+?)\1', self.sql.lower())}
         types: dict[str, str] = {}
         for _, clause, _ in compiler.clauses(self.sql, dialect):

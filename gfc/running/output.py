@@ -140,6 +140,7 @@ class Writer:
             count += len(batch)
             self.progress(f"{count:,} rows")
             yield batch
+        self.progress(f"{count:,} rows")
 
 
 def _distinct(columns: list[str]) -> list[str]:

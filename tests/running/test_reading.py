@@ -28,6 +28,7 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("1.5\n", "1.5\n\n,,\n  \n") + ",,\n\n",
     "a title": "Readings for January\n\n" + CLEAN,
+    "settings above the header": "site,north,1\nexported,2025-02-01,UTC\n" + CLEAN,
     "a padded title": "Readings,,\nExported,2025-02-01,\n,,\n" + CLEAN,
     "a title as wide as the header": "Readings, north site, draft\n" + CLEAN,
     "a separator after each row": CLEAN.replace("5\n", "5,\n"),
@@ -115,7 +116,7 @@ def test_types_come_from_every_value(tmp_path, values, options, expected):
         (CLEAN.replace("b,", '"b,'), "t.csv:4: a quote is not closed"),
         (CLEAN.replace("device,", "TS,"), "t.csv:1: two columns are named ts"),
         (CLEAN.partition("\n")[2], "t.csv:1: expected a header, but the line holds data"),
-        ("", "t.csv has no header line"),
+        ("", "t.csv is empty"),
         (CLEAN.encode("utf-16"), "t.csv is not UTF-8 text"),
         (JSON_LINES + "{oops}\n", "Malformed JSON"),
         (JSON_LINES.replace('"v": 2.5', '"V": 2.5'), "the keys V and v differ only in letter case"),
@@ -127,6 +128,16 @@ def test_a_doubtful_file_is_refused(tmp_path, content, message):
     with pytest.raises(Error) as raised:
         printed(QUERY, {"t": save(tmp_path / "t.csv", content)})
     assert re.search(re.escape(message), raised.value.render())
+
+
+def test_a_row_of_data_is_never_taken_for_the_header(tmp_path):
+    text = "day,kind,n\n2025-01-01,a,1\n,select,\n2025-01-02,b,2\n"
+    assert printed("select * from t", {"t": save(tmp_path / "t.csv", text)}) == text
+    assert (
+        printed("select * from t", {"t": save(tmp_path / "t.csv", "k,n\na,1,\nb,2,\n")}) == "k,n\na,1\nb,2\n"
+    )
+    with pytest.raises(Error, match="the line has 3 fields, but most have 2"):
+        printed("select * from t", {"t": save(tmp_path / "t.csv", "k,n,note\na,1\nb,2\n")})
 
 
 def test_a_file_with_only_a_header_gives_no_rows(tmp_path):

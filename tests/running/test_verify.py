@@ -45,6 +45,11 @@ def test_a_difference_is_shown_side_by_side(command, tmp_path):
     ]
 
 
+def test_nested_values_travel_as_json(tmp_path):
+    path = save(tmp_path / "t.jsonl", '{"tags": {"a": [1, 2], "b": "x"}}')
+    assert gfc.verify("SELECT * FROM t", {"t": path}).agree
+
+
 def test_a_query_that_one_engine_cannot_run_is_an_error(tables):
     with pytest.raises(Error, match="sqlite: no such function"):
         gfc.verify("SELECT list_value(v) FROM t", tables)

@@ -1,6 +1,7 @@
 """Reads data files as people really save them. DuckDB's readers split the text, and gfc types it."""
 
 from gfc.running.reading.columns import DATE_ORDERS, DECIMAL_MARKS, Spelling
-from gfc.running.reading.files import DataFile, Reader, Wanted
+from gfc.running.reading.csv_header import Wanted
+from gfc.running.reading.files import DataFile, Reader
 
 __all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "DataFile", "Reader", "Spelling", "Wanted"]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +18,14 @@ SEPARATORS = "\t;|,"  # rarest inside a value first, which settles a tie
 HEAD_LINES = 200
 _DATUM = re.compile(r"[-+]?\.?\d[-+\d.,:/ eETZ]*")
 _TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the query says of the files' columns. Names are in lower case."""
+
+    words: Set[str]
+    types: Mapping[str, str]  # the likely type of each column that a clause orders by or interpolates
 
 
 @dataclass(frozen=True)
@@ -38,12 +46,12 @@ class _Record:
         return any(_DATUM.fullmatch(cell) for cell in self.cells)
 
 
-def find_header(file_name: str, lines: Sequence[str], words: Set[str]) -> Header:
-    """`lines` start the file. `words`, the query's, tell a header from a title of the same width."""
+def find_header(file_name: str, lines: Sequence[str], wanted: Wanted) -> Header:
+    """`lines` start the file. The query's words tell a header from a title of the same width."""
     tables = {separator: _records(lines, separator) for separator in SEPARATORS}
 
     def mentions(record: _Record) -> int:
-        return sum(cell.lower() in words for cell in record.cells)
+        return sum(cell.lower() in wanted.words for cell in record.cells)
 
     def fit(separator: str) -> tuple[int, int, int]:
         width, count = _usual_width(tables[separator])
@@ -53,19 +61,20 @@ def find_header(file_name: str, lines: Sequence[str], words: Set[str]) -> Header
     separator = max(SEPARATORS, key=fit)
     records = tables[separator]
     width, _ = _usual_width(records)
-    # A header has no number or time in it, or else it is the first row of the full width.
-    full = [
-        record
-        for record in records
-        if len(record.cells) == width and sum(map(bool, record.cells)) * 2 > width
-    ]
-    last_data = max((record.last_line for record in records if record.has_data), default=0)
-    named = [
-        record
-        for record in records
-        if mentions(record) and not record.has_data and record.last_line < last_data
-    ]
-    header = max([*full[:1], *named], key=lambda record: (mentions(record), -record.last_line), default=None)
+    # Some tools end each row of data, but not the header, with a separator.
+    ends_empty = not any(record.cells[-1] for record in records if len(record.cells) == width)
+    widths = (width, width - 1) if ends_empty else (width,)
+    full = [r for r in records if len(r.cells) in widths and sum(map(bool, r.cells)) * 2 > width]
+    first_data = min((record.last_line for record in full if record.has_data), default=0)
+
+    def could_follow_a_title(record: _Record) -> bool:
+        """Taking a row of data for the header would lose the rows above it."""
+        if record.has_data or not mentions(record):
+            return False
+        return record.last_line < first_data or any(cell.lower() in wanted.types for cell in record.cells)
+
+    candidates = [*full[:1], *filter(could_follow_a_title, records)]
+    header = max(candidates, key=lambda record: (mentions(record), -record.last_line), default=None)
     if header is None:
         raise Error(f"{file_name} has no header line", "its first line must name the columns")
     if not mentions(header) and (
@@ -77,9 +86,10 @@ def find_header(file_name: str, lines: Sequence[str], words: Set[str]) -> Header
             f"add a line above it that names its {width} columns",
         )
     for record in records[: records.index(header)]:
-        if not mentions(header) and len(record.cells) > 1 and all(record.cells) and record.has_data:
+        is_row = len(record.cells) > 1 and all(record.cells) and (record.has_data or header.has_data)
+        if is_row and not mentions(header):
             raise Error(
-                f"{file_name}:{record.last_line}: the row has {len(record.cells)} fields, not {width}"
+                f"{file_name}:{record.last_line}: the line has {len(record.cells)} fields, but most have {width}"
             )
     line = lines[header.last_line - 1]
     is_padded = f" {separator}" in line or f"{separator} " in line
@@ -101,5 +111,5 @@ def _usual_width(records: Sequence[_Record]) -> tuple[int, int]:
     """The commonest number of fields among the rows of data, and how many rows have it."""
     counts = Counter(len(record.cells) for record in records)
     data = Counter(len(record.cells) for record in records if record.has_data)
-    width = max(counts, key=lambda width: (width > 1, data[width], counts[width], width), default=0)
+    width = max(counts, key=lambda width: (data[width], counts[width], width), default=0)
     return width, counts[width]

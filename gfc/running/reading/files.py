@@ -18,9 +18,9 @@ from gfc.engines.duckdb import DuckDB
 from gfc.errors import Error
 from gfc.files import StrPath
 from gfc.running.reading.columns import Reading, Spelling, TextSource
-from gfc.running.reading.csv_header import HEAD_LINES, Header, find_header
+from gfc.running.reading.csv_header import HEAD_LINES, Header, Wanted, find_header
 
-_JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]""")
+_JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*["}]""")
 _REJECTED = {
     "MISSING COLUMNS": "the row has fewer fields than the header",
     "TOO MANY COLUMNS": "the row has more fields than the header",
@@ -28,20 +28,11 @@ _REJECTED = {
 }
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """What the query says of the files' columns. Names are in lower case."""
-
-    words: Set[str]
-    types: Mapping[str, str]  # the likely type of each column that a clause orders by or interpolates
-
-
 @dataclass
 class DataFile:
-    select: str
+    select: str  # from a Parquet file, so it is quick to run again
     columns: dict[str, str]  # DuckDB's types
     notes: dict[str, str]  # by column: why it is text
-    is_quick: bool  # there is no text to convert, so DuckDB may as well read it in place
 
 
 class Reader:
@@ -76,7 +67,7 @@ class Reader:
             return file.read(4) == b"PAR1" or self._path.suffix.lower() == ".parquet"
 
     def _parquet(self) -> DataFile:
-        source = f"read_parquet({_exactly(self._path)}, hive_partitioning = false)"
+        source = _parquet(self._path)
         columns = self._duckdb.describe(f"FROM {source}")
         times = {name for name, type_ in self._wanted.types.items() if type_.startswith("TIMESTAMP")}
         texts = {name for name, type_ in columns.items() if type_ == "VARCHAR" and name.lower() in times}
@@ -92,8 +83,10 @@ class Reader:
         ):
             head = list(islice(file, HEAD_LINES))
             header = None
+            if "".join(head).strip() in ("", "[]"):
+                raise Error(f"{self._path} is empty, so its columns are not known")
             if not (_JSON_START.match("".join(head)) or self._path.suffix.lower() in (".jsonl", ".ndjson")):
-                header = find_header(str(self._path), head, self._wanted.words)
+                header = find_header(str(self._path), head, self._wanted)
                 self._lines_skipped = header.last_line
             copy.writelines(head[self._lines_skipped :])
             shutil.copyfileobj(file, copy, 1 << 20)
@@ -145,7 +138,7 @@ class Reader:
         strings = {
             name for name, type_ in found.items() if re.fullmatch(r"VARCHAR|UUID|DATE|TIME[\w ]*", type_)
         }
-        texts = strings | {name for name, type_ in found.items() if type_ in ("JSON", '"NULL"')}
+        texts = strings | {name for name, type_ in found.items() if type_ in ("JSON", "HUGEINT", '"NULL"')}
         types = (
             f"{sql_text(name)}: {sql_text('VARCHAR' if name in texts else found[name])}" for name in found
         )
@@ -186,7 +179,13 @@ class Reader:
             selected.append(f"{value} AS {self._duckdb.quote(fold(name))}")
         select = f"SELECT {', '.join(selected)} FROM {source}"
         notes = {name: reading.note for name, reading in readings.items() if reading.note}
-        return DataFile(select, self._duckdb.describe(select), notes, is_quick=not texts)
+        if texts or self._copy.exists():
+            # On disk and not in a table, so that memory does not grow with the file.
+            typed = self._copy.with_suffix(".parquet")
+            self._duckdb.execute(f"COPY ({select}) TO {sql_text(typed)} (FORMAT parquet)")
+            self._copy.unlink(missing_ok=True)
+            select = f"SELECT * FROM {_parquet(typed)}"
+        return DataFile(select, self._duckdb.describe(select), notes)
 
     def _place(self, value: str) -> str:
         """The file and the first line that has `value` as a whole field."""
@@ -197,6 +196,10 @@ class Reader:
                     if value in line and whole.search(line):
                         return f"{self._path}:{number}"
         return str(self._path)
+
+
+def _parquet(path: Path) -> str:
+    return f"read_parquet({_exactly(path)}, hive_partitioning = false)"
 
 
 def _exactly(path: Path) -> str:
