@@ -39,7 +39,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
     parser = _Parser(
         prog="gfc",
         description="Compiles `relation GAP FILL (...)` to plain SQL.",
@@ -90,6 +96,4 @@ def _run(args: argparse.Namespace) -> int:
         return 0
     except OSError as error:
         print(Error(error.strerror or str(error)).render(error.filename or "gfc"), file=sys.stderr)
-    except KeyboardInterrupt:
-        return 130
     return 2

@@ -63,7 +63,7 @@ def sizes(declared: str) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def read(declared: str, syntax: Syntax) -> Type | None:
-    declared = _CONSTRAINT.sub("", declared).strip()
+    declared = _CONSTRAINT.sub("", declared).replace(" COLLATE UTF8_BINARY", "").strip()  # Spark's default
     if not _SAFE.fullmatch(declared) or "--" in declared:
         return None
     name = " ".join(_SIZES.sub(" ", declared).upper().split())
