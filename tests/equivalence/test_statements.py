@@ -3,7 +3,7 @@
 import pytest
 
 from . import clock
-from .bench import each, not_on
+from .bench import each, not_on, on
 from .readings import CLAUSE, GAP_FILL, READINGS, filled
 from .table import Table
 
@@ -80,6 +80,10 @@ POSITIONS = {
         KEYS.where(lambda row: row["id"] == 1),
     ),
     "in a lateral subquery": (
+        f"SELECT f.* FROM ids, LATERAL (SELECT * FROM t {GAP_FILL} WHERE t.k = ids.id) f",
+        KEYED,
+    ),
+    "over a correlated relation": (
         f"SELECT f.* FROM ids, LATERAL (SELECT * FROM (SELECT * FROM t WHERE t.k = ids.id) s {GAP_FILL}) f",
         KEYED,
     ),
@@ -95,9 +99,19 @@ POSITIONS = {
 }
 
 
-@each(POSITIONS, sqlite=["in a lateral subquery"])
+@each(
+    POSITIONS,
+    sqlite=["in a lateral subquery", "over a correlated relation"],
+    spark=["over a correlated relation"],
+)
 def test_position(bench, example, schema):
     bench.expect(*example, schema)
+
+
+@on("spark")
+@pytest.mark.xfail(reason="Spark allows no outer column at that depth of a lateral subquery")
+def test_correlated_relation(bench):
+    bench.expect(*POSITIONS["over a correlated relation"])
 
 
 FILTERS = {
