@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -97,6 +98,9 @@ class Engine(ABC):
         """Starts one statement. An error in its rows may be raised only when they are read."""
         with self._statement():
             result = self._query(sql, params)
+            if re.search(r"\bRETURNING\b", sql, re.IGNORECASE):  # a change must not wait for a reader
+                rows = result.rows()
+                result = Result(result.columns, result.types, lambda _: in_batches(rows))
         turn = self._turn
 
         def check() -> None:

@@ -168,6 +168,8 @@ def test_a_postgres_database_changes_only_on_request(postgres, postgres_url, tab
         gfc.run("WITH gone AS (DELETE FROM run_kept RETURNING *) SELECT * FROM gone", db=postgres_url).rows()
     assert "--write" in raised.value.hint
     assert postgres.query("SELECT * FROM run_kept").rows() == [(1,)]
+    gfc.run("DELETE FROM run_kept RETURNING *", db=postgres_url, write=True).close()
+    assert postgres.query("SELECT * FROM run_kept").rows() == []
     gfc.run("DROP TABLE run_kept", db=postgres_url, write=True).close()
     assert "run_kept" not in postgres.schema()
 
@@ -180,6 +182,7 @@ def test_a_postgres_database_changes_only_on_request(postgres, postgres_url, tab
         "q.sql --db postgresql://me:x/hunter2@127.0.0.1:{}/db",
         "q.sql --db postgresq://me:hunter2@127.0.0.1:{}/db",
         "q.sql --db postgresql://me:hunter2@127.0.0.1:{}/db --engine sqlite",
+        "q.sql --engine postgresql://me:hunter2@127.0.0.1:{}/db",
         "q.sql --table t=postgresql://me:hunter2@127.0.0.1:{}/db",
         "postgresql://me:hunter2@127.0.0.1:{}/db",
     ],

@@ -89,7 +89,8 @@ def find_header(file_name: str, lines: Sequence[str], wanted: Wanted) -> Header:
         is_row = len(record.cells) > 1 and all(record.cells) and (record.has_data or header.has_data)
         if is_row and not mentions(header):
             raise Error(
-                f"{file_name}:{record.last_line}: the line has {len(record.cells)} fields, but most have {width}"
+                f"{file_name}:{record.last_line}: the line has {len(record.cells)} fields, "
+                f"but most have {width}"
             )
     line = lines[header.last_line - 1]
     is_padded = f" {separator}" in line or f"{separator} " in line
