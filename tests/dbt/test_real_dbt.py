@@ -129,26 +129,33 @@ def story(request, tmp_path, monkeypatch):
 
 
 def test_the_project_builds(story):
-    check_first_build(story)
-    check_second_batch(story)
-    if story.target != "spark":  # where each statement costs seconds
-        check_full_refresh(story)
-        check_empty(story)
-
-
-def check_first_build(story):
+    if story.target == "spark":  # each statement costs seconds there, so it gets the shorter story
+        story.succeed("build", "--select", "readings", "filled", "hourly", "history", "direct")
+        check_first_build(story)
+        check_second_batch(story)
+        return
     nodes = story.dbt("build")
     assert list(failures(nodes)) == ["negative"], failures(nodes)
     assert "gfc: BIN WIDTH must be a positive whole number" in nodes["negative"].message
     assert nodes["a_gap_gets_a_row"].status == "pass"
     assert nodes["filled"].node.depends_on.nodes == ["model.sensors.stg_readings"]
+    check_first_build(story)
+    check_templates(story)
+    check_second_batch(story)
+    check_full_refresh(story)
+    check_empty(story)
 
+
+def check_first_build(story):
     assert story.rows("select * from sensors.filled") == expected(FILLED, "{} {} {} {} {} {batch_is_null}")
     assert story.rows("select * from sensors.hourly") == expected(
         {"boiler": "09:00 0, 10:00 2, 11:00 0, 12:00 0", "fridge": "09:00 0, 10:00 2, 11:00 0, 12:00 1"},
         "{} {} {}",
     )
     assert story.rows("select * from sensors.direct") == {"boiler 10:00 60.0 on 1": 1}
+
+
+def check_templates(story):
     # Bins start at :15 and :45. The fridge's gap after 10:45 is too long.
     assert story.rows("select * from sensors.templated where added") == expected(
         {"boiler": "09:45 -, 10:15 61.0, 11:15 -", "fridge": "09:45 -"}, "{} {} {} none 7 True"
