@@ -203,11 +203,20 @@ def _to_wide(w: Writer, value: Value) -> str:
 def _unknown_to_time(w: Writer, value: Value, to: Type) -> str:
     if not w.has_types:
         return w.date(w.wall(value)) if to.kind is Kind.DATE else w.wall(value)
-    read = w.read_time(w.cast(value.sql, STRING), to)  # any date or timestamp prints as ISO 8601
+    sql = value.sql
+    branches = [(w.has_type(sql, Family.TEXT), w.read_time(w.cast(sql, STRING), to))]
     if to.kind is not Kind.ZONED:
-        return read
-    seconds = w.from_micros(f"({w.unknown_as(value.sql, BIGINT)} * {SECOND})")
-    return f"CASE WHEN {w.has_type(value.sql, Family.INTEGER)} THEN {seconds} ELSE {read} END"
+        return _choose(branches, w.cast(sql, to))
+    branches.append(
+        (w.has_type(sql, Family.INTEGER), w.from_micros(f"({w.unknown_as(sql, BIGINT)} * {SECOND})"))
+    )
+    return _choose(branches, _unknown_instant(w, sql))
+
+
+def _unknown_instant(w: Writer, sql: str) -> str:
+    return _choose(
+        [(w.has_type(sql, Family.ZONED), w.unknown_as(sql, ZONED))], w.instant(w.unknown_as(sql, NTZ))
+    )
 
 
 def _to_number(w: Writer, value: Value, to: Type) -> str:
@@ -260,10 +269,8 @@ def _unknown_to_number(w: Writer, value: Value, to: Type) -> str:
     branches = []
     if w.has_types:
         # Spark has no such cast for a DATE, and reading one as a number fails below.
-        moment = f"CASE WHEN {w.has_type(sql, Family.ZONED)} THEN {w.unknown_as(sql, ZONED)}"
-        moment += f" ELSE {w.instant(w.unknown_as(sql, NTZ))} END"
         branches += [
-            (w.has_type(sql, *_TIME_FAMILIES[1:]), _count_seconds(w, moment, to)),
+            (w.has_type(sql, *_TIME_FAMILIES[1:]), _count_seconds(w, _unknown_instant(w, sql), to)),
             (w.has_type(sql, Family.BOOLEAN), _to_number(w, Value(f"({text} = 'true')", BOOLEAN), to)),
         ]
         if to.kind is Kind.INTEGER:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from gfc.from_spark import calls, casts, literals, logic, numbers, strings, times
+from gfc.from_spark import calls, casts, comparisons, literals, logic, numbers, strings, times
 from gfc.from_spark.functions import SCALARS
 from gfc.from_spark.scope import Scope
 from gfc.from_spark.source import name_of, offset_of, only, refuse
@@ -203,7 +203,7 @@ def _joins(scope: Scope, *nodes: exp.Expr) -> bool:
 def _compare(t: Translator, node: exp.Binary, scope: Scope) -> Value:
     operator = _COMPARISONS.get(type(node), "<=>")
     left, right = _operands(t, node, scope)
-    result = logic.compare(t.w, operator, left, right, _joins(scope, node.this, node.expression))
+    result = comparisons.compare(t.w, operator, left, right, _joins(scope, node.this, node.expression))
     return _not(result) if isinstance(node, exp.NullSafeNEQ) else result
 
 
@@ -220,7 +220,7 @@ def _is(t: Translator, node: exp.Is, scope: Scope) -> Value:
 def _between(t: Translator, node: exp.Between, scope: Scope) -> Value:
     value, low, high = (translate(t, node.args[key], scope) for key in ("this", "low", "high"))
     (first, start), (second, end) = (
-        logic.comparable(t.w, [value, each], ordering=True) for each in (low, high)
+        comparisons.comparable(t.w, [value, each], ordering=True) for each in (low, high)
     )
     sql = (
         f"{first} BETWEEN {start} AND {end}"
@@ -237,10 +237,10 @@ def _in(t: Translator, node: exp.In, scope: Scope) -> Value:
         if not node.expressions:
             raise Refusal("IN needs at least one value")
         listed = [translate(t, each, scope) for each in node.expressions]
-        first, *rest = logic.comparable(t.w, [value, *listed], ordering=False)
+        first, *rest = comparisons.comparable(t.w, [value, *listed], ordering=False)
         return Value(f"({first} IN ({', '.join(rest)}))", BOOLEAN)
     sql, column = _single_column(t, node.args["query"], scope)
-    first, second = logic.comparable(t.w, [value, column], ordering=False, joining=True)
+    first, second = comparisons.comparable(t.w, [value, column], ordering=False, joining=True)
     if second != column.sql:
         sql = f"SELECT {second} FROM ({sql}) AS {t.w.name('gfc_list')}"
     return Value(f"({first} IN ({sql}))", BOOLEAN)
@@ -265,7 +265,7 @@ def _case(t: Translator, node: exp.Case, scope: Scope) -> Value:
     branches = []
     for branch in node.args["ifs"]:
         test = translate(t, branch.this, scope)
-        test = logic.compare(t.w, "=", subject, test) if subject else test
+        test = comparisons.compare(t.w, "=", subject, test) if subject else test
         branches.append((test, translate(t, branch.args["true"], scope)))
     default = node.args.get("default")
     return logic.case(t.w, branches, translate(t, default, scope) if default else None)
@@ -306,7 +306,7 @@ def _single_column(t: Translator, node: exp.Expr, scope: Scope) -> tuple[str, Va
     fields: Sequence[Any] = query.shape.fields
     if len(fields) != 1 or query.shape.open_tables:
         raise Refusal("this subquery must name one column")
-    return query.sql, Value(t.w.name(fields[0].name), fields[0].type)
+    return query.nested, Value(t.w.name(fields[0].name), fields[0].type)
 
 
 @_rule(exp.Subquery)
@@ -322,4 +322,4 @@ def _scalar_subquery(t: Translator, node: exp.Subquery, scope: Scope) -> Value:
 
 @_rule(exp.Exists)
 def _exists(t: Translator, node: exp.Exists, scope: Scope) -> Value:
-    return Value(f"(EXISTS ({t.query(node.this, scope).sql}))", BOOLEAN)
+    return Value(f"(EXISTS ({t.query(node.this, scope).nested}))", BOOLEAN)

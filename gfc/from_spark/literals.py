@@ -100,6 +100,8 @@ def read_time(text: str) -> datetime | None:
         return None
     year, month, day = (int(field or 1) for field in found.groups()[:3])
     hour, minute, second = (int(field or 0) for field in found.groups()[3:6])
+    if (found[7] or "")[6:].strip("0"):
+        raise Refusal("a time with digits past the microsecond cannot be translated")
     micros = int((found[7] or "")[:6].ljust(6, "0"))
     try:
         return datetime(year, month, day, hour, minute, second, micros, _zone(found[8]))
@@ -128,7 +130,7 @@ def time(w: Writer, text: str, to: Type) -> Value:
         moment, offset = moment.astimezone(timezone.utc), "+00:00"
     wall = moment.replace(tzinfo=None)
     spelled = wall.isoformat(" ").rstrip("0") if wall.microsecond else wall.isoformat(" ")
-    if to.kind is Kind.ZONED and w.has_types and not offset and _is_repeated_somewhere(wall):
+    if to.kind is Kind.ZONED and w.has_types and not offset and is_repeated_somewhere(wall):
         return Value(w.instant(w.time_literal(spelled, NTZ)), to)
     return Value(w.time_literal(spelled + offset, to), to, moment)
 
@@ -139,7 +141,7 @@ def _zones() -> list[ZoneInfo]:
 
 
 @lru_cache(maxsize=1024)
-def _is_repeated_somewhere(wall: datetime) -> bool:
+def is_repeated_somewhere(wall: datetime) -> bool:
     """Whether the clock shows this time twice in any zone. Other literals need no care."""
     again = wall.replace(fold=1)
     return any(

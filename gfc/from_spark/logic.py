@@ -1,12 +1,11 @@
-"""Comparisons and conditionals, and the common type that Spark finds for their operands."""
+"""Conditionals, and the common type that Spark finds for their operands."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 
-from gfc.from_spark import casts, literals
+from gfc.from_spark import casts
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.values import (
     BIGINT,
@@ -29,8 +28,6 @@ from gfc.from_spark.values import (
     decimal,
 )
 from gfc.from_spark.writers import Family, Writer
-
-_TEXT_OR_TIME = {Kind.UNKNOWN, Kind.TIME, Kind.STRING}
 
 
 def integer_range(of: Type) -> tuple[Type, Type]:
@@ -120,108 +117,6 @@ def unify(w: Writer, values: Sequence[Value]) -> tuple[list[str], Type]:
     return [coerce(w, value, to) for value in values], to
 
 
-def is_copy(of: Type) -> bool:
-    return of.as_stored and not of.altered and bool(of.sources)
-
-
-def distinguishable(w: Writer, values: Sequence[Value]) -> list[Value]:
-    """The values, for DISTINCT or a set operation to tell apart as Spark would."""
-    if w.has_types:
-        return list(values)
-    if all(is_copy(value.type) and value.kind not in TIMES for value in values):
-        w.require_one_spelling([value.type for value in values])
-        return list(values)
-    return [Value(w.groupable(value), value.type.respelled) for value in values]
-
-
-def comparable(w: Writer, values: Sequence[Value], ordering: bool, joining: bool = False) -> list[str]:
-    """The operands, in forms that compare as in Spark. `joining`: they are columns of two relations."""
-    kinds = {value.kind for value in values} - {Kind.NULL}
-    types = [value.type for value in values]
-    if Kind.OTHER in kinds:
-        if ordering:
-            raise Refusal("the order of values of this type may not be Spark's")
-        return [value.sql for value in values]
-    stored = not w.has_types and all(map(is_copy, types))
-    if joining and stored and not ordering and (len(kinds) == 1 or kinds <= _TEXT_OR_TIME):
-        w.require_one_spelling(types)
-        return [value.sql for value in values]
-    if kinds <= _TEXT_OR_TIME:
-        return _texts_or_times(w, values, ordering)
-    # SQLite compares an integer with a double exactly, where Spark rounds the integer first.
-    rounds = not w.has_types and any(_may_be_huge(value) for value in values)
-    if Kind.UNKNOWN in kinds and kinds <= NUMBERS | {Kind.UNKNOWN} and not rounds:
-        unknown = next(value for value in values if value.kind is Kind.UNKNOWN)
-        return [
-            value.sql if value.kind is Kind.UNKNOWN else w.beside_number(unknown, value) for value in values
-        ]
-    if kinds <= EXACT | {Kind.NUMBER} or (kinds <= {Kind.INTEGER, Kind.DOUBLE} and not rounds):
-        return [value.sql for value in values]
-    if w.has_types and kinds <= TIMES | {Kind.UNKNOWN} and _zones_are_literal(values):
-        return [value.sql for value in values]  # the column stays bare, for its index
-    sqls, to = unify(w, values)
-    if to.kind in TIMES and not w.has_types and (to.as_stored or to.kind is Kind.TIME):
-        return [casts.wall(w, value) for value in values]
-    return sqls
-
-
-def _may_be_huge(value: Value) -> bool:
-    return value.kind is Kind.DOUBLE and not (isinstance(value.literal, float) and abs(value.literal) < 2**53)
-
-
-def _zones_are_literal(values: Sequence[Value]) -> bool:
-    zoned = [value.literal for value in values if value.kind is Kind.ZONED]
-    return all(isinstance(moment, datetime) and moment.tzinfo is None for moment in zoned)
-
-
-def _texts_or_times(w: Writer, values: Sequence[Value], ordering: bool) -> list[str]:
-    """The operands are strings, or of types that only the engine knows."""
-    moments = {
-        value.literal: moment
-        for value in values
-        if isinstance(value.literal, str) and "-" in value.literal
-        for moment in [literals.read_time(value.literal)]
-        if moment and value.literal.count("-") >= 2
-    }
-    vague = [value for value in values if value.kind in (Kind.UNKNOWN, Kind.TIME) or value.type.as_stored]
-    if w.has_types or not vague:
-        sqls = [value.sql for value in values]
-        if ordering and not (vague and moments):
-            # On one operand is enough, and a literal's leaves the column bare.
-            index = next((i for i, value in enumerate(values) if value.literal is None and i), 0)
-            sqls[index] = w.sortable(values[index])
-        return sqls
-    for text in (value.literal for value in values if isinstance(value.literal, str)):
-        _check_literal(w, vague[0], text)
-    if not moments and any(value.literal is not None or value.kind is Kind.NULL for value in values):
-        return [value.sql for value in values]
-
-    def operand(value: Value) -> str:
-        if value.literal not in moments:
-            return value.sql if value.literal is not None else w.comparable(value, bool(moments))
-        text = value.text_literal("a time")
-        as_time, as_date = literals.time(w, text, ZONED), literals.time(w, text, DATE)
-        if as_time.literal == as_date.literal:
-            return as_time.sql
-        # Beside a DATE, Spark reads only the literal's date.
-        return (
-            f"CASE WHEN {w.has_type(vague[0].sql, Family.DATE)} THEN {w.wall(as_date)} ELSE {as_time.sql} END"
-        )
-
-    return [operand(value) for value in values]
-
-
-def _check_literal(w: Writer, vague: Value, text: str) -> None:
-    """SQLite compares a string as it is, where Spark would cast it to the column's type."""
-    moment = literals.read_time(text)
-    if moment and moment.utcoffset():
-        hint = "write TIMESTAMP '...', since Spark ignores a string's offset beside a TIMESTAMP_NTZ"
-        raise Refusal("cannot tell whether this string's offset counts", hint)
-    family = Family.DATE if moment else Family.BOOLEAN if text.lower() in casts.TRUTH_WORDS else None
-    if family and text.count("-") < 2 and vague.kind is Kind.UNKNOWN and vague.type.sources:
-        w.require("", w.declared(vague.type.sources, family), f"comparing with a string: {NEEDS_SCHEMA}")
-
-
 def mixes_text(w: Writer, values: Sequence[Value], sql: str) -> str:
     """Spark casts text to a number's type. DuckDB's UNION does the reverse, and SQLite keeps both."""
     kinds = {value.kind for value in values}
@@ -234,11 +129,6 @@ def mixes_text(w: Writer, values: Sequence[Value], sql: str) -> str:
             return sql
         failing += f" AND {w.declared(sources, Family.TEXT)}"
     return w.require(sql, failing, f"a mix of text and numbers: {NEEDS_SCHEMA}")
-
-
-def compare(w: Writer, operator: str, left: Value, right: Value, joining: bool = False) -> Value:
-    first, second = comparable(w, [left, right], operator not in ("=", "<>", "<=>"), joining)
-    return Value(w.same(first, second) if operator == "<=>" else f"({first} {operator} {second})", BOOLEAN)
 
 
 def case(w: Writer, branches: Sequence[tuple[Value, Value]], otherwise: Value | None) -> Value:
@@ -262,11 +152,6 @@ def _coalesce(w: Writer, first: Value, *rest: Value) -> Value:
 @scalar("nvl2")
 def _nvl2(w: Writer, test: Value, then: Value, otherwise: Value) -> Value:
     return case(w, [(_is_null("isnotnull", w, test), then)], otherwise)
-
-
-@scalar("nullif")
-def _nullif(w: Writer, value: Value, other: Value) -> Value:
-    return Value(f"CASE WHEN {compare(w, '=', value, other).bare} THEN NULL ELSE {value.sql} END", value.type)
 
 
 @scalar("isnull isnotnull", named=True)

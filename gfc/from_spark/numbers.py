@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from gfc.from_spark import casts
+from gfc.from_spark.comparisons import compare
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.literals import integer
-from gfc.from_spark.logic import case, compare, integer_range
+from gfc.from_spark.logic import case, integer_range
 from gfc.from_spark.values import (
     BIGINT,
     DOUBLE,

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from textwrap import indent
 
 from sqlglot import ErrorLevel, UnsupportedError, exp
 
-from gfc.from_spark import expressions, logic, select_list, selects
+from gfc.from_spark import comparisons, expressions, logic, select_list, selects
 from gfc.from_spark.catalog import Catalog
 from gfc.from_spark.scope import Field, Scope, Shape
 from gfc.from_spark.source import Script, name_of, offset_of, only, refuse
@@ -26,8 +25,17 @@ class Query:
     is_plain: bool = False  # can be an operand of UNION as it is
 
     @property
+    def nested(self) -> str:
+        return self.sql.replace("\n", "\n  ")
+
+    @property
     def bracketed(self) -> str:
-        return f"(\n{indent(self.sql, '  ')}\n)"
+        return f"(\n  {self.nested}\n)"
+
+
+def _continues(node: exp.Expr) -> bool:
+    """Whether the left operand has the same operator. Such a chain reads from the left on every engine."""
+    return type(node.this) is type(node) and not any(map(node.this.args.get, ("with_", *_MODIFIERS)))
 
 
 class Translator:
@@ -83,8 +91,14 @@ class Translator:
             only(node, "this", "with_", "alias", "joins", *_MODIFIERS)
             query = self.query(node.this, outer)
         elif isinstance(node, exp.SetOperation):
-            only(node, "this", "expression", "distinct", "with_", *_MODIFIERS)
-            query = self._combine(node, self.query(node.this, outer), self.query(node.expression, outer))
+            chain = [node]
+            while _continues(chain[-1]):  # a long chain needs no deep recursion
+                chain.append(chain[-1].this)
+            query = self.query(chain[-1].this, outer)
+            for link in reversed(chain):
+                only(link, "this", "expression", "distinct", "with_", *_MODIFIERS)
+                with located(offset_of(link.expression)):
+                    query = self._combine(link, query, self.query(link.expression, outer))
         else:
             raise refuse(node)
         if not any(map(node.args.get, _MODIFIERS)):
@@ -204,15 +218,13 @@ class Translator:
             for pair in zip(self.columns(left), self.columns(right), strict=True):
                 sqls, to = logic.unify(self.w, pair)
                 values = [Value(logic.mixes_text(self.w, pair, sqls[0]), to), Value(sqls[1], to)]
-                pairs.append(logic.distinguishable(self.w, values) if distinct else values)
+                pairs.append(comparisons.distinguishable(self.w, values) if distinct else values)
             left, right = (
                 self.coerced(side, [pair[i] for pair in pairs]) for i, side in enumerate([left, right])
             )
             fields = tuple(Field(each.name, pair[0].type) for each, pair in zip(a.fields, pairs, strict=True))
             shape = Shape(fields, counts=a.counts + b.counts)
-        # A chain of one operator reads from the left on every engine.
-        chains = type(node.this) is type(node) and not any(map(node.this.args.get, ("with_", *_MODIFIERS)))
-        left = left if left.is_plain or chains else self.reselect(left)
+        left = left if left.is_plain or _continues(node) else self.reselect(left)
         right = right if right.is_plain else self.reselect(right)
         combined = type(node)(
             this=exp.Var(this=left.sql), expression=exp.Var(this=right.sql), distinct=distinct

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from gfc.from_spark import clause, logic
+from gfc.from_spark import clause, comparisons, logic
 from gfc.from_spark.scope import Column, Relation, Scope, Shape
 from gfc.from_spark.source import SITE, name_of, offset_of, only, refuse
 from gfc.from_spark.values import Refusal, Value, located
@@ -178,7 +178,9 @@ def _shared_columns(t: Translator, join: exp.Join, left: Scope, right: Scope) ->
     pairs = [(left.resolve(name), right.resolve(name)) for name in names]
     for first, second in pairs:
         values = [first.value, second.value]
-        if logic.comparable(t.w, values, ordering=False, joining=True) != [value.sql for value in values]:
+        if comparisons.comparable(t.w, values, ordering=False, joining=True) != [
+            value.sql for value in values
+        ]:
             raise Refusal(
                 f"{t.w.title} would not compare the two columns {first.name} as Spark does", "write ON"
             )

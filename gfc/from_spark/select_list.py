@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from gfc.from_spark import logic
+from gfc.from_spark import comparisons
 from gfc.from_spark.scope import Column, Relation, Scope, Shape
 from gfc.from_spark.source import name_of, offset_of, only
 from gfc.from_spark.values import Kind, Refusal, Value, located
@@ -82,7 +82,7 @@ def translate(
         items.append(Item([column], body))
     for item in items if respell else []:
         item.columns[0] = replace(
-            item.columns[0], value=logic.distinguishable(t.w, [item.columns[0].value])[0]
+            item.columns[0], value=comparisons.distinguishable(t.w, [item.columns[0].value])[0]
         )
     return items, scope
 

@@ -50,7 +50,7 @@ def _checked(t: Translator, query: Query) -> str:
     # SQLite evaluates LIMIT once, before any row, and even if there is none.
     tests = "".join(f"\n  WHEN {test} THEN {t.w.fail(f'gfc: {why}')}" for test, why in t.w.checks.items())
     body, found, limit = query.sql.rpartition("\nLIMIT ")
-    if not found or "\n)" in limit:
+    if not found:  # a subquery's would be indented
         body, limit = query.sql, "-1"
     count, newline, offset = limit.partition("\n")
     return f"{body}\nLIMIT CASE{tests}\n  ELSE {count} END{newline}{offset}"
@@ -132,5 +132,5 @@ def _insert(t: Translator, node: exp.Insert) -> str:
 def _assigned(t: Translator, value: Value, to: Field) -> Value:
     is_alike = value.kind is to.type.kind and (value.kind in TIMES or value.kind is Kind.INTEGER)
     if is_alike or to.type.kind in (Kind.OTHER, Kind.INTERVAL):
-        return value
+        return replace(value, sql=t.w.groupable(value))
     return casts.cast(t.w, value, replace(to.type, as_stored=False, sources=frozenset()))

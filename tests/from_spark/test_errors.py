@@ -92,6 +92,11 @@ def test_long_flat_input_is_translated(duckdb):
     assert duckdb.query(gfc.compile(sql, "duckdb", from_dialect="spark")).rows() == [(300,)]
 
 
+def test_a_long_union_is_translated(duckdb):
+    sql = f"SELECT sum(n) FROM ({' UNION ALL '.join(f'SELECT {n} AS n' for n in range(400))})"
+    assert duckdb.query(gfc.compile(sql, "duckdb", from_dialect="spark")).rows() == [(79800,)]
+
+
 def test_nothing_is_translated_for_spark():
     sql = f"SELECT  rand() /* as is */ FROM t {CLAUSE})"
     assert gfc.compile(sql, "spark", from_dialect="spark") == gfc.compile(sql, "spark")

@@ -267,7 +267,7 @@ class Writer(ABC):
         return "current_timestamp"
 
     def wall(self, value: Value) -> str:
-        if value.kind is Kind.NTZ:
+        if value.kind is Kind.NTZ and value.type.scale < 9:
             return value.sql
         # The sum is a type error on text, whose offset the cast would drop.
         return self.cast(f"{value.sql} + INTERVAL '0 days'" if value.kind is Kind.UNKNOWN else value.sql, NTZ)

@@ -327,7 +327,8 @@ class SQLiteWriter(Writer):
     def add_elapsed(self, time: str, micros: int | str) -> str:
         if isinstance(micros, int) and micros % SECOND == 0:
             return self.add_calendar(time, micros // SECOND, "second")
-        return self.from_micros(f"{self.micros(time)} + {micros}")
+        moved = self.from_micros(f"{self.micros(time)} + {micros}")
+        return self.guard(moved, f"length({time}) > 26", "this sum would cut a time to microseconds")
 
     def add_calendar(self, time: str, count: int | str, unit: str) -> str:
         step = f"'{count} {unit}s'" if isinstance(count, int) else f"{count} || ' {unit}s'"
