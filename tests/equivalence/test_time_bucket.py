@@ -197,15 +197,15 @@ def test_gfcs_time_bucket_has_that_grid(bench, example, schema):
     },
     postgres=["nanoseconds"],
 )
-def test_time_bucket_on_types_that_sparks_own_lacks(bench, example, schema):
+def test_time_bucket_on_dates_and_nanoseconds(bench, example, schema):
     kind, times, calls = example
     sql, expected = bucket_query(bench, kind, "UTC", times, calls)
     bench.expect(sql + WITH_A_CLAUSE, expected, schema)
 
 
 @not_on("sqlite")
-def test_a_repeated_start_is_the_later_instant_where_sparks_own_is_the_earlier(bench):
-    """Spark keeps the origin's offset, here summer time."""
+def test_a_repeated_start_is_the_later_instant_whatever_the_origins_offset(bench):
+    """Spark's own time_bucket differs: it keeps the origin's offset, here summer time."""
     time = clock.read("2025-10-26 12:00+01")
     sql, expected = bucket_query(
         bench, "timestamptz", "Europe/Berlin", [time], [("1 DAY", "2025-07-01 02:30:00")]
