@@ -73,6 +73,12 @@ class Relation:
     order_is_seen: bool = True  # False if nothing outside depends on the order of the columns
     # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
     partition_filter: str | None = None
+    may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition
+
+    @property
+    def awaits_filter(self) -> bool:
+        """Whether the engine might still push an outer condition down to an index."""
+        return self.source is not Source.QUERY and self.partition_filter is None
 
 
 class Unit(Enum):

@@ -20,6 +20,8 @@ from gfc.front.source import Is, Source, Token, Tokens, walk
 from gfc.lower import lower, lower_bucket
 from gfc.targets import Target
 
+_FILTERS = ("WHERE", "HAVING", "JOIN", "VIEW")
+
 
 class Rewriter:
     def __init__(
@@ -34,6 +36,9 @@ class Rewriter:
                 raise misplaced(source, site)
         self.resolved: dict[Found, ir.GapFill] = {}
         self.has_positional = any(token.is_positional for token in walk(tokens))
+        self.filter_starts = [
+            token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
+        ]
         self.joins = {
             join.item.body.site: (select, join)
             for select in self.follower.selects
@@ -94,6 +99,7 @@ class Rewriter:
             columns=tuple(known.column(self.syntax) for known in shape.columns) if shape.is_listed else None,
             order_is_seen=place.output.is_seen,
             partition_filter=self._partition_filter(site),
+            may_be_filtered=self._may_be_filtered(site),
         )
         clause = Resolver(source, site, place).resolve(
             self.clauses[site], relation, self.prefixes[site.height]
@@ -149,6 +155,10 @@ class Rewriter:
             return False
         words = [token for token in walk(site.relation.head[-1].inner) if token.is_name]
         return bool(words) and {"LATERAL", "RIGHT", "FULL"}.isdisjoint(site.joins)
+
+    def _may_be_filtered(self, site: Found) -> bool:
+        starts = self.filter_starts
+        return bool(starts) and (starts[0] < site.relation.tokens[0].start or starts[-1] > site.clause[2].end)
 
     def _partition_filter(self, site: Found) -> str | None:
         if site not in self.joins or len(self.joins[site][0].joins) > MAX_JOINS:

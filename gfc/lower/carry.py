@@ -1,6 +1,6 @@
 """Pairs each row with the one before it, and finds the nearest known values on both sides of the pair.
 
-The result has a row for each pair with a gap, maybe among others. For a carried column `v1` it has
+A gap has its `first_bin` and `last_bin`. For a carried column `v1` it has
 `v1_before` and `v1_after` as the method needs them, and for LINEAR their times `v1_from` and `v1_to`.
 """
 
@@ -8,10 +8,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gfc.ir import Method, Source
+from gfc.ir import Method
 from gfc.lower.gaps import measure
 from gfc.lower.readings import Plan
-from gfc.sql import all_of, any_of, case, named, select, union_all
+from gfc.sql import Number, Truth, all_of, any_of, case, named, select, union_all
+from gfc.targets import CHUNK
+
+_BOUNDS = ("first_bin", "last_bin")
 
 
 class Lookup(NamedTuple):
@@ -23,6 +26,12 @@ class Lookup(NamedTuple):
     @property
     def value(self) -> str:
         return self.column if self.column == self.where_known else self.if_known(self.column)
+
+    @property
+    def skipping_nulls(self) -> str:
+        if self.is_before:
+            return f"lag({self.value}) IGNORE NULLS OVER w"
+        return f"coalesce({self.value}, lead({self.value}) IGNORE NULLS OVER w)"
 
     def if_known(self, sql: str) -> str:
         return case((f"{self.where_known} IS NOT NULL", sql))
@@ -46,48 +55,60 @@ def _lookups(plan: Plan) -> list[Lookup]:
     return lookups
 
 
-def find_gaps(plan: Plan) -> str:
-    """Returns a step that has the pairs with a gap, among others: `is_gap` tells."""
-    scope, target, lookups = plan.scope, plan.scope.target, _lookups(plan)
-    in_one_pass = not lookups or target.skips_nulls_quickly
-    neighbours = {f"prev_{mark}": f"lag({mark}) OVER w" for mark in plan.marks}
-    if in_one_pass:
-        for lookup in lookups:
-            nearest = f"{'lag' if lookup.is_before else 'lead'}({lookup.value}) IGNORE NULLS OVER w"
-            neighbours[lookup.name] = nearest if lookup.is_before else f"coalesce({lookup.value}, {nearest})"
-    else:
-        neighbours |= {f"prev_{column.name}": f"lag({column.name}) OVER w" for column in plan.carried}
-        neighbours["n"] = "row_number() OVER w"
+def _pairs(plan: Plan, neighbours: dict[str, str]) -> tuple[str, dict[str, Number]]:
+    """Sorts the rows. Returns the step that results, and the columns that describe a gap."""
+    marks = {f"prev_{mark}": f"lag({mark}) OVER w" for mark in plan.marks}
     window = f"WINDOW w AS ({plan.window(*plan.order)})"
-    pairs = scope.step("pairs", select(["*", *named(neighbours)], plan.rows, True, window))
-    pairs, gap = measure(plan, pairs)
-    kept = [*plan.keys, *gap]
-    if in_one_pass:
+    pairs = select(["*", *named(marks | neighbours)], plan.rows, True, window)
+    pairs, gap = measure(plan, plan.scope.step("pairs", pairs))
+    return pairs, {key: key for key in plan.keys} | gap
+
+
+def find_gaps(plan: Plan) -> str:
+    """Returns a step with a row for each gap, or for each chunk of a long one."""
+    scope, target, lookups = plan.scope, plan.scope.target, _lookups(plan)
+    found = [each.name for each in lookups]
+    if not lookups or target.skips_nulls_quickly:
+        pairs, gap = _pairs(plan, {each.name: each.skipping_nulls for each in lookups})
         return scope.step(
-            "spaced", select([*plan.keys, *named(gap), *(each.name for each in lookups)], pairs)
+            "gaps", _gaps(plan, scope.step("spaced", select([*named(gap), *found], pairs)), gap, found)
         )
 
+    neighbours = {f"prev_{column.name}": f"lag({column.name}) OVER w" for column in plan.carried}
+    pairs, gap = _pairs(plan, neighbours | {"n": "row_number() OVER w"})
     # Most gaps have their values right beside them. Runs of NULL are kept whole, with a value at each end.
     lookups = [lookup.of_pair() for lookup in lookups]
-    columns = {name: name for name in (*plan.keys, "n", *(each.column for each in lookups))}
-    spaced = scope.step("spaced", select(named(columns | gap | {"lacks_value": _lacks_value(plan)}), pairs))
-    needed = select(["*"], spaced, "is_gap OR lacks_value")
-    # An engine does not push an outer filter on the partition into a CTE that it stores.
-    if target.has_indexes and plan.keys and plan.clause.relation.source is not Source.QUERY:
-        return scope.step("carried", _look_up(plan, scope.step("needed", needed), kept, lookups))
+    is_hard = any_of(*_lacks_value(plan), f"last_bin - first_bin >= {CHUNK}")
+    columns: dict[str, Number] = {name: name for name in ("n", *(each.column for each in lookups))}
+    spaced = scope.step(
+        "spaced", select(named(columns | gap | {"is_hard": f"coalesce({is_hard}, FALSE)"}), pairs)
+    )
+    needed = select(["*"], spaced, "is_gap OR is_hard")
+    if plan.passes_filters:
+        carried = scope.step("carried", _look_up(plan, scope.step("needed", needed), [*gap], lookups))
+        return scope.step("gaps", _gaps(plan, carried, gap, found))
     rows = scope.step("needed", needed, reuse=target.once)
-    adjacent = select([*kept, *named({each.name: each.column for each in lookups})], rows, "NOT lacks_value")
-    distant = _look_up(plan, scope.step("lacking", select(["*"], rows, "lacks_value")), kept, lookups)
-    return scope.step("carried", union_all(adjacent, distant))
+    adjacent = [*_beside_bounds(gap), *named({each.name: each.column for each in lookups}), *_BOUNDS]
+    hard = scope.step("hard", select(["*"], rows, "is_hard"))
+    carried = scope.step("carried", _look_up(plan, hard, [*gap], lookups))
+    easy = select(adjacent, rows, target.rarely("NOT is_hard"))
+    return scope.step("gaps", union_all(easy, _gaps(plan, carried, gap, found)))
 
 
-def _lacks_value(plan: Plan) -> str:
+def _beside_bounds(gap: dict[str, Number]) -> list[str]:
+    return [name for name in gap if name not in ("is_gap", *_BOUNDS)]
+
+
+def _gaps(plan: Plan, pairs: str, gap: dict[str, Number], found: list[str]) -> str:
+    target, columns = plan.scope.target, _beside_bounds(gap) + found
+    return target.cut(pairs, columns) or select([*columns, *_BOUNDS], pairs, target.rarely("is_gap"))
+
+
+def _lacks_value(plan: Plan) -> tuple[Truth, Truth]:
     own, previous = (
         any_of(*(f"{side}{each.name} IS NULL" for each in plan.carried)) for side in ("", "prev_")
     )
-    return str(
-        any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous))
-    )
+    return all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous)
 
 
 def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:

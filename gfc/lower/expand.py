@@ -19,14 +19,16 @@ class Stages:
         self.wholes = Columns()
 
 
-def expand(plan: Plan, pairs: str, stages: Stages) -> str:
+def expand(plan: Plan, gaps: str, stages: Stages) -> str:
     """Returns a step with the columns of `stages`, from `per_gap` on."""
     scope, target = plan.scope, plan.scope.target
-    rows = scope.step("gaps", select(["*", *named(stages.ends)], pairs, target.rarely("is_gap")))
-    rows = scope.extend("spans", rows, stages.spans)
+    rows = scope.extend("spans", scope.extend("ends", gaps, stages.ends), stages.spans)
     if any(name != sql for name, sql in stages.per_gap.items()):
-        rows = scope.step("slopes", select([*named(stages.per_gap), "first_bin", "last_bin"], rows))
-    rows = target.series(scope, rows, [*stages.per_gap])
+        fence = [target.fence] if target.fence and not plan.passes_filters else []
+        rows = scope.step(
+            "slopes", select([*named(stages.per_gap), "first_bin", "last_bin"], rows, True, *fence)
+        )
+    rows = scope.step("bins", target.series(rows, [*stages.per_gap]))
     exists = plan.bins.exists("bin")
     if stages.starts or exists is not True:
         rows = scope.step("missing", select(["*", *named(stages.starts)], rows, exists))

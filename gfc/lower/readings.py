@@ -36,6 +36,10 @@ class Plan:
     columns: list[str]  # of that step
     is_thinned: bool = False
 
+    @property
+    def passes_filters(self) -> bool:
+        return bool(self.keys) and self.scope.target.passes_filters(self.clause.relation)
+
     def window(self, *order: str) -> str:
         partition = f"PARTITION BY {', '.join(self.keys)} " if self.keys else ""
         return f"{partition}ORDER BY {', '.join(order)}"
@@ -125,31 +129,35 @@ def _bounds(clause: GapFill, axis: Axis) -> tuple[Moment, Moment] | None:
 
 
 def _thin(plan: Plan) -> None:
-    """Spares the sort most rows of a dense series.
+    """Spares the sort most rows of a dense series, by bit masks that each describe 64 bins.
 
-    A bin is full if a row stands at its start with every carried value. One bit mask describes 64 bins.
-    Rows in a full bin between two full bins border no gap and are nobody's nearest value.
+    A bin is present if a row stands at its start, and full if that row has every carried value. Rows that
+    reach a full bin on both sides without passing a missing one border no gap and are nobody's nearest value.
     """
     scope, place = plan.scope, plan.place(plan.axis.clock.moment("t"))
-    bits = Columns(holding=place.holding, on_grid=differs(*place))
+    bits = Columns(holding=place.holding, on_grid=str(differs(*place)))
     placed = scope.extend("placed", plan.rows, bits, reuse=scope.target.inline)
-    bit = "CAST(holding & 63 AS UBIGINT)"
+    position = "CAST(holding & 63 AS UBIGINT)"
+    bit = f"CAST(1 AS UBIGINT) << {position}"
+    has_values = all_of(*(f"{column.name} IS NOT NULL" for column in plan.carried))
     group = {f"block_{key}": key for key in plan.keys} | {"block": "holding >> 6"}
-    masks = select(
-        named(group | {"full_bins": f"bit_or(CAST(1 AS UBIGINT) << {bit})"}),
-        placed,
-        all_of("on_grid", *(f"{column.name} IS NOT NULL" for column in plan.carried)),
-        f"GROUP BY {', '.join(group)}",
-        "HAVING bit_count(full_bins) > 32",
-    )
+    sums = {"present": f"bit_or({bit})", "filled": f"bit_or({case((has_values, bit), otherwise=0)})"}
+    masks = select(named(group | sums), placed, "on_grid", f"GROUP BY {', '.join(group)}")
+
+    def moved_up(mask: str) -> str:
+        return f"(({mask} & {2**63 - 1}) << 1)"
+
+    from_below = moved_up(f"(filled | (present & {moved_up('filled')}))")
+    from_above = "((filled | (present & (filled >> 1))) >> 1)"
+    runs = {"joined": f"present & {moved_up('present')}", "inside": f"present & {from_below} & {from_above}"}
+    blocks = select([*group, *named(runs)], scope.step("masks", masks), "bit_count(inside) >= 2")
     same_block = all_of(
         *(f"block_{key} IS NOT DISTINCT FROM {key}" for key in plan.keys), "block = holding >> 6"
     )
-    follows_full = f"(full_bins & ((full_bins & {2**63 - 1}) << 1))"
     borders = select(
-        [*plan.columns, f"coalesce(({follows_full} >> {bit}) & 1, 0) = 1 AS no_gap"],
-        f"{placed}{NL}LEFT JOIN {scope.step('masks', masks)} ON {same_block}",
-        f"coalesce((({follows_full} & (full_bins >> 1)) >> {bit}) & 1, 0) = 0",
+        [*plan.columns, f"coalesce((joined >> {position}) & 1, 0) = 1 AS no_gap"],
+        f"{placed}{NL}LEFT JOIN {scope.step('blocks', blocks)} ON {same_block}",
+        f"coalesce((inside >> {position}) & 1, 0) = 0",
     )
     plan.rows = scope.step("borders", borders)
     plan.columns.append("no_gap")

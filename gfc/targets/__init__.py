@@ -5,11 +5,11 @@ from __future__ import annotations
 from importlib import import_module
 from pkgutil import iter_modules
 
-from gfc.targets._base import Target
+from gfc.targets._base import CHUNK, Target
 from gfc.targets._clock import Clock
 from gfc.targets._values import Arm, Ends, Value
 
-__all__ = ["NAMES", "Arm", "Clock", "Ends", "Target", "Value", "load"]
+__all__ = ["CHUNK", "NAMES", "Arm", "Clock", "Ends", "Target", "Value", "load"]
 
 NAMES = tuple(sorted(module.name for module in iter_modules(__path__) if not module.name.startswith("_")))
 

@@ -47,11 +47,11 @@ class Target(ABC):
 
     once = "MATERIALIZED "  # makes a CTE run once
     inline = "NOT MATERIALIZED "  # makes a CTE run where it is read
+    fence = ""  # ends a step whose values would else be computed again for each row that they are joined to
     folds_types = False  # a test of a column's type costs nothing at run time
     checks_while_binding = False  # has a `binding_guard`
     joins_settings = False  # planning a scalar subquery is slow
     binds_by_lambda = False
-    has_indexes = False
     skips_nulls_quickly = False  # lag and lead take IGNORE NULLS, in linear time
     has_arg_max = False
     thins_rows = False  # hashing every row costs far less than sorting it
@@ -283,13 +283,24 @@ class Target(ABC):
         """The body of the input's CTE. Every read of it must give the same rows."""
         return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
 
+    def passes_filters(self, relation: Relation) -> bool:
+        """Whether to keep the way open for an outer filter on the partition. A stored CTE would block it."""
+        return False
+
     def rarely(self, condition: Truth) -> Truth:
         """Tells the planner that few rows pass."""
         return condition
 
+    def cut(self, gaps: str, columns: list[str]) -> str | None:
+        """Cuts each gap into gaps of at most CHUNK bins. None if `series` builds no array."""
+        return None
+
+    def chunk_bounds(self, first: str) -> list[str]:
+        return [f"{first} AS first_bin", f"{self.least(f'{first} + {CHUNK - 1}', 'last_bin')} AS last_bin"]
+
     @abstractmethod
-    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
-        """Adds a step with `columns` and each `bin` from `first_bin` to `last_bin`, in bounded memory."""
+    def series(self, gaps: str, columns: list[str]) -> str:
+        """Selects `columns` and each `bin` from `first_bin` to `last_bin`, which is not before it."""
 
     @abstractmethod
     def tabulate(

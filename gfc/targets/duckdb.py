@@ -12,6 +12,7 @@ from gfc.sql import (
     Number,
     Truth,
     bare,
+    bracketed,
     case,
     choose,
     plus,
@@ -177,12 +178,12 @@ class DuckDB(Target):
     def unscaled(self, decimal: str, scale: int) -> str:
         return self._digits(decimal)
 
-    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
-        # range() builds a list, so a long gap is cut into chunks first.
-        chunk = f"unnest(range(first_bin, last_bin + 1, {CHUNK})) AS chunk"
-        chunks = scope.step("chunks", select([*columns, "last_bin", chunk], gaps))
-        number = f"unnest(range(chunk, least(chunk + {CHUNK}, last_bin + 1))) AS bin"
-        return scope.step("bins", select([*columns, number], chunks))
+    def cut(self, gaps: str, columns: list[str]) -> str:
+        chunks = select(["*", f"unnest(range(first_bin, last_bin + 1, {CHUNK})) AS chunk"], gaps, "is_gap")
+        return select([*columns, *self.chunk_bounds("chunk")], bracketed(chunks))
+
+    def series(self, gaps: str, columns: list[str]) -> str:
+        return select([*columns, "unnest(range(first_bin, last_bin + 1)) AS bin"], gaps)
 
     def tabulate(
         self, scope: Scope, count: Number, function: Callable[[Number], Number]

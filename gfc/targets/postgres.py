@@ -145,7 +145,6 @@ class Postgres(Target):
         own_bucket_origin=10959,
     )
     time_clock = PostgresClock
-    has_indexes = True
 
     def string(self, text: str) -> str:
         return "E" * ("%" in text or "\\" in text) + super().string(text)
@@ -258,12 +257,15 @@ class Postgres(Target):
         # Postgres stores a CTE over a volatile view whatever it is told.
         return super().input(query, Source.TABLE if source is Source.NAME else source)
 
+    def passes_filters(self, relation: Relation) -> bool:
+        return relation.awaits_filter
+
     def rarely(self, condition: Truth) -> Truth:
         # The planner expects 1,000 bins in each gap, and would spend longer on JIT than on the rows.
         return f"{case((condition, 1))} = 1"
 
-    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
-        return scope.step("bins", select([*columns, "generate_series(first_bin, last_bin) AS bin"], gaps))
+    def series(self, gaps: str, columns: list[str]) -> str:
+        return select([*columns, "generate_series(first_bin, last_bin) AS bin"], gaps)
 
     def tabulate(
         self, scope: Scope, count: Number, function: Callable[[Number], Number]

@@ -224,12 +224,13 @@ class Spark(Target):
             query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0")
         return bracketed(query)
 
-    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
-        # sequence() builds an array, so a long gap is cut into chunks first.
-        chunk = f"explode(sequence(first_bin, last_bin, {CHUNK})) AS chunk"
-        chunks = scope.step("chunks", select([*columns, "last_bin", chunk], gaps, "first_bin <= last_bin"))
-        number = f"explode(sequence(chunk, least(chunk + {CHUNK - 1}, last_bin))) AS bin"
-        return scope.step("bins", select([*columns, number], chunks))
+    def cut(self, gaps: str, columns: list[str]) -> str:
+        gaps = bracketed(select(["*"], gaps, "is_gap"))
+        chunks = f"{gaps}{NL}LATERAL VIEW explode(sequence(first_bin, last_bin, {CHUNK})) AS chunk"
+        return select([*columns, *self.chunk_bounds("chunk")], chunks)
+
+    def series(self, gaps: str, columns: list[str]) -> str:
+        return select([*columns, "explode(sequence(first_bin, last_bin)) AS bin"], gaps)
 
     def tabulate(
         self, scope: Scope, count: Number, function: Callable[[Number], Number]

@@ -91,7 +91,7 @@ class SQLite(Target):
     )
     time_clock = SQLiteClock
     counter = SQLiteCounter
-    has_indexes = True
+    fence = "LIMIT -1"
 
     def fail(self, message: str, shown: str | None = None) -> str:
         # The error for a bad JSON path quotes the path.
@@ -220,21 +220,19 @@ class SQLite(Target):
         long_hand = bracketed(product + NL + select([rounded], "product", "bit < 0"))
         return case((fits_in_seconds, self.halved(halves)), otherwise=long_hand)
 
-    def series(self, scope: QueryScope, gaps: str, columns: list[str]) -> str:
+    def passes_filters(self, relation: Relation) -> bool:
+        # That costs three more window passes over every gap, and windows are slow here.
+        return relation.awaits_filter and relation.may_be_filtered
+
+    def cut(self, gaps: str, columns: list[str]) -> str:
+        chunks = case((f"last_bin - first_bin >= {CHUNK}", _counting(f"(last_bin - first_bin) / {CHUNK}")))
+        bounds = self.chunk_bounds(f"first_bin + coalesce(key, 0) * {CHUNK}")
+        return select([*columns, *bounds], f"{gaps} LEFT JOIN json_each({chunks})", "is_gap")
+
+    def series(self, gaps: str, columns: list[str]) -> str:
         # Unlike a recursive CTE, json_each lets an outer filter reach the input's index.
-        count = "(last_bin - first_bin)"
-        chunks = case((f"{count} >= {CHUNK}", _counting(f"{count} / {CHUNK}")))
-        skipped = f"coalesce(c.key, 0) * {CHUNK}"
-        source = NL.join(
-            [
-                gaps,
-                f"LEFT JOIN json_each({chunks}) AS c",
-                f"CROSS JOIN json_each({_counting(f'min({count} - {skipped}, {CHUNK - 1})')}) AS b",
-            ]
-        )
-        return scope.step(
-            "bins", select([*columns, f"first_bin + {skipped} + b.key AS bin"], source, f"{count} >= 0")
-        )
+        source = f"{gaps} CROSS JOIN json_each({_counting('last_bin - first_bin')})"
+        return select([*columns, "first_bin + key AS bin"], source)
 
     def tabulate(
         self, scope: Scope, count: Number, function: Callable[[Number], Number]
