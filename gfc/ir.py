@@ -75,11 +75,6 @@ class Relation:
     partition_filter: str | None = None
     may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition
 
-    @property
-    def awaits_filter(self) -> bool:
-        """Whether the engine might still push an outer condition down to an index."""
-        return self.source is not Source.QUERY and self.partition_filter is None
-
 
 class Unit(Enum):
     NANOS = auto()

@@ -6,8 +6,6 @@ columns once, keeps the rows that follow a gap, and expands each into its missin
 
 from __future__ import annotations
 
-import re
-
 from gfc.ir import Bucket, Column, GapFill, Method
 from gfc.lower.axis import Axis
 from gfc.lower.bucket import bin_start_of_input, lower_bucket
@@ -21,8 +19,6 @@ from gfc.sql import case, render
 from gfc.targets import Arm, Target, Value
 
 __all__ = ["Axis", "Bucket", "Scope", "case", "lower", "lower_bucket", "make_bins"]
-
-_PLAIN_LITERAL = re.compile(r"-?[0-9.]+|TRUE|FALSE|'[A-Z_ -]*'", re.IGNORECASE)
 
 
 def lower(clause: GapFill, target: Target, indent: str = "") -> str:
@@ -74,6 +70,6 @@ def _added_rows(plan: Plan) -> tuple[str, list[Value]]:
             values.append(Value(fill.column, [Arm(True, str(stages.per_gap.keep(nearest, nearest)))]))
         elif fill.constant:
             arm = Arm(True, scope.target.constant(scope, fill.column, fill.constant, name))
-            is_plain = bool(_PLAIN_LITERAL.fullmatch(fill.constant.sql))
-            values.append(Value(fill.column, [arm], is_whole=True, has_equality=is_plain))
+            values.append(Value(fill.column, [arm], is_whole=True, constant=fill.constant))
+    stages.per_gap.update(scope.target.per_gap(scope, clause.relation, values))
     return expand(plan, find_gaps(plan), stages), values

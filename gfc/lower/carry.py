@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gfc.ir import Method
 from gfc.lower.gaps import measure
 from gfc.lower.readings import Plan
-from gfc.sql import Number, Truth, all_of, any_of, case, named, select, union_all
+from gfc.sql import Number, all_of, any_of, case, named, select, union_all
 from gfc.targets import CHUNK
 
 _BOUNDS = ("first_bin", "last_bin")
@@ -78,20 +78,19 @@ def find_gaps(plan: Plan) -> str:
     pairs, gap = _pairs(plan, neighbours | {"n": "row_number() OVER w"})
     # Most gaps have their values right beside them. Runs of NULL are kept whole, with a value at each end.
     lookups = [lookup.of_pair() for lookup in lookups]
-    is_hard = any_of(*_lacks_value(plan), f"last_bin - first_bin >= {CHUNK}")
     columns: dict[str, Number] = {name: name for name in ("n", *(each.column for each in lookups))}
-    spaced = scope.step(
-        "spaced", select(named(columns | gap | {"is_hard": f"coalesce({is_hard}, FALSE)"}), pairs)
-    )
-    needed = select(["*"], spaced, "is_gap OR is_hard")
+    spaced = scope.step("spaced", select(named(columns | gap | {"lacks_value": _lacks_value(plan)}), pairs))
+    needed = select(["*"], spaced, target.rarely("is_gap OR lacks_value"))
     if plan.passes_filters:
         carried = scope.step("carried", _look_up(plan, scope.step("needed", needed), [*gap], lookups))
         return scope.step("gaps", _gaps(plan, carried, gap, found))
     rows = scope.step("needed", needed, reuse=target.once)
     adjacent = [*_beside_bounds(gap), *named({each.name: each.column for each in lookups}), *_BOUNDS]
-    hard = scope.step("hard", select(["*"], rows, "is_hard"))
-    carried = scope.step("carried", _look_up(plan, hard, [*gap], lookups))
-    easy = select(adjacent, rows, target.rarely("NOT is_hard"))
+    is_hard = any_of("lacks_value", target.cuts_gaps and f"last_bin - first_bin >= {CHUNK}")
+    carried = scope.step(
+        "carried", _look_up(plan, scope.step("hard", select(["*"], rows, is_hard)), [*gap], lookups)
+    )
+    easy = select(adjacent, rows, target.rarely(f"NOT {is_hard}"))
     return scope.step("gaps", union_all(easy, _gaps(plan, carried, gap, found)))
 
 
@@ -101,14 +100,18 @@ def _beside_bounds(gap: dict[str, Number]) -> list[str]:
 
 def _gaps(plan: Plan, pairs: str, gap: dict[str, Number], found: list[str]) -> str:
     target, columns = plan.scope.target, _beside_bounds(gap) + found
-    return target.cut(pairs, columns) or select([*columns, *_BOUNDS], pairs, target.rarely("is_gap"))
+    if target.cuts_gaps:
+        return target.cut(pairs, columns)
+    return select([*columns, *_BOUNDS], pairs, target.rarely("is_gap"))
 
 
-def _lacks_value(plan: Plan) -> tuple[Truth, Truth]:
+def _lacks_value(plan: Plan) -> str:
     own, previous = (
         any_of(*(f"{side}{each.name} IS NULL" for each in plan.carried)) for side in ("", "prev_")
     )
-    return all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous)
+    return str(
+        any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous))
+    )
 
 
 def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:

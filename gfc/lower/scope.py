@@ -118,7 +118,7 @@ class QueryScope(Scope):
         query = self.joined(query)
         if self._stand_in and not for_settings:
             query = query.replace(*self._stand_in)
-        step = f"{name} AS {reuse}{bracketed(query)}"
+        step = f"{name} AS {reuse or self.target.by_default}{bracketed(query)}"
         if for_settings:
             self._early.append(step)
         else:

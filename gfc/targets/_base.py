@@ -31,7 +31,7 @@ from gfc.targets._syntax import Syntax
 from gfc.targets._values import Arm, Ends, Numbers, Value
 
 if TYPE_CHECKING:
-    from gfc.lower.scope import Columns, QueryScope, Scope
+    from gfc.lower.scope import QueryScope, Scope
 
 # An appended column, its SQL on an input row `i`, and its value on an added row.
 Appended = tuple[Column, str, Value]
@@ -47,7 +47,10 @@ class Target(ABC):
 
     once = "MATERIALIZED "  # makes a CTE run once
     inline = "NOT MATERIALIZED "  # makes a CTE run where it is read
+    by_default = ""  # for a CTE that is read once
     fence = ""  # ends a step whose values would else be computed again for each row that they are joined to
+    cuts_gaps = True  # `series` builds an array, so a long gap goes through `cut` first
+    has_indexes = False
     folds_types = False  # a test of a column's type costs nothing at run time
     checks_while_binding = False  # has a `binding_guard`
     joins_settings = False  # planning a scalar subquery is slow
@@ -228,7 +231,7 @@ class Target(ABC):
         kind = column.type.kind
         if kind is Kind.DECIMAL:
             return self.decimal_numbers(column.type, name)
-        return Numbers(kind is Kind.FLOAT, self.wide, lambda whole, *_: [Arm(True, whole, Kind.INTEGER)])
+        return Numbers(kind is Kind.FLOAT, str, lambda whole, *_: [Arm(True, whole, Kind.INTEGER)])
 
     def unknown_numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
         raise NotImplementedError
@@ -258,22 +261,15 @@ class Target(ABC):
         """Divides wide numbers without a remainder."""
         return self.wide_div(left, right)
 
-    def halved(self, halves: Number) -> Number:
-        """Rounds a truncated count of halves to a whole number, away from zero."""
-        return minus(halves, self.div(halves, 2))
-
-    def interpolate_wide(self, name: str, ends: Ends, part: Number, per_gap: Columns) -> Number:
-        """The point `part / span` of the way between two wide numbers, rounded half away from zero.
+    def interpolate_wide(self, ends: Ends, part: Number) -> Number:
+        """The point `part / span` of the way between two whole numbers, rounded half away from zero.
 
         The slope is split into a whole number and a rest, so that no product exceeds the span squared.
         """
-        span, rise = self.wide(ends.span), minus(ends.high, ends.low)
+        span, rise = self.wide(ends.span), minus(self.wide(ends.high), ends.low)
         rest = self.floor_mod(rise, span)
-        slope = per_gap.keep(
-            f"{name}_slope", case((ends.are_wide, self.wide_quotient(minus(rise, rest), span)))
-        )
-        over = times(per_gap.keep(f"{name}_rest", case((ends.are_wide, rest))), part)
-        under = plus(per_gap.keep(f"{name}_low", ends.low), times(slope, part))
+        under = plus(ends.low, times(self.wide_quotient(minus(rise, rest), span), part))
+        over = times(rest, part)
         nudge = choose(less(plus(under, self.wide_div(over, span)), 0), 1, 0)
         return plus(under, self.wide_div(minus(plus(times(2, over), span), nudge), times(2, span)))
 
@@ -283,17 +279,13 @@ class Target(ABC):
         """The body of the input's CTE. Every read of it must give the same rows."""
         return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
 
-    def passes_filters(self, relation: Relation) -> bool:
-        """Whether to keep the way open for an outer filter on the partition. A stored CTE would block it."""
-        return False
-
     def rarely(self, condition: Truth) -> Truth:
         """Tells the planner that few rows pass."""
         return condition
 
-    def cut(self, gaps: str, columns: list[str]) -> str | None:
-        """Cuts each gap into gaps of at most CHUNK bins. None if `series` builds no array."""
-        return None
+    def cut(self, gaps: str, columns: list[str]) -> str:
+        """Selects the rows where `is_gap`, each cut into gaps of at most CHUNK bins."""
+        raise NotImplementedError
 
     def chunk_bounds(self, first: str) -> list[str]:
         return [f"{first} AS first_bin", f"{self.least(f'{first} + {CHUNK - 1}', 'last_bin')} AS last_bin"]
@@ -344,6 +336,10 @@ class Target(ABC):
     ) -> str:
         named = [(value.column.sql, value) for value in values]
         return self.added(scope, rows, named + [(column.sql, value) for column, _, value in appended])
+
+    def per_gap(self, scope: QueryScope, relation: Relation, values: list[Value]) -> dict[str, str]:
+        """Columns that `assemble` wants computed once for each gap."""
+        return {}
 
     @abstractmethod
     def assemble(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gfc.ir import Column, Kind
+from gfc.ir import Column, Expression, Kind
 from gfc.sql import Number, Truth
 
 
@@ -21,7 +21,7 @@ class Value(NamedTuple):
     column: Column
     arms: list[Arm]
     is_whole: bool = False  # it has passed no function, so it still has its column's length or scale
-    has_equality: bool = True  # False if the column might be json
+    constant: Expression | None = None
     like: str | None = None  # a column beside it that has the same type
 
 
@@ -31,7 +31,6 @@ class Ends(NamedTuple):
     low: Number
     high: Number
     span: Number
-    are_wide: Truth  # too large to weigh in 64 bits
 
 
 class Numbers(NamedTuple):

@@ -241,6 +241,10 @@ class Spark(Target):
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
     ) -> str:
+        if relation.columns is not None:
+            return self.assemble_in_order(
+                scope, relation, self.added_by_name(scope, rows, values, appended), values, appended
+            )
         names = [f"{scope.prefix}{number}" for number in range(1, len(values) + len(appended) + 1)]
         added = self.added(
             scope, rows, list(zip(names, values + [value for _, _, value in appended], strict=True))

@@ -14,7 +14,7 @@ from gfc.targets._syntax import Quoting, Syntax
 from gfc.targets._values import Arm, Ends, Numbers, Value
 
 if TYPE_CHECKING:
-    from gfc.lower.scope import Columns, QueryScope, Scope
+    from gfc.lower.scope import QueryScope, Scope
 
 # How SQLite reads a declared type: the first that matches counts.
 _AFFINITIES = {
@@ -89,8 +89,10 @@ class SQLite(Target):
         name_quote="`",  # an unknown name in double quotes is silently taken for a string
         shift_time="strftime('%Y-%m-%d %H:%M:%f', {time}, 'auto', '{seconds} seconds')",
     )
+    has_indexes = True
     time_clock = SQLiteClock
     counter = SQLiteCounter
+    by_default = Target.inline  # else SQLite stores every CTE that leads to one which is read twice
     fence = "LIMIT -1"
 
     def fail(self, message: str, shown: str | None = None) -> str:
@@ -194,18 +196,9 @@ class SQLite(Target):
         faults = tuple((f"{end} >= ''", self.fail(f"{message} holds", end)) for end in ends)
         return Numbers(any_of(declared.is_kind(Kind.FLOAT), by_values), unscaled, rescaled, faults)
 
-    def interpolate_wide(self, name: str, ends: Ends, part: Number, per_gap: Columns) -> Number:
-        """There is no wide type. Counting in seconds is mostly enough; else the product is built bit by bit."""
-        low, high = per_gap.keep(f"{name}_low", ends.low), per_gap.keep(f"{name}_high", ends.high)
-        span = ends.span
-        fits_in_seconds = all_of(
-            f"{part} % 1000000 = 0",
-            f"{span} % 1000000 = 0",
-            f"(abs({low} * 1.0) + abs({high} * 1.0) + 1) * {span} < 2e24",
-            f"typeof({span}) = 'integer'",
-        )
-        seconds = self.div(span, 10**6)
-        halves = f"(2 * ({low} * {seconds} + ({high} - {low}) * {self.div(part, 10**6)}) / {seconds})"
+    def interpolate_wide(self, ends: Ends, part: Number) -> Number:
+        """There is no wide type, so the product that does not fit is built bit by bit."""
+        low, high, span = ends
         names = "bit, whole, rest, rise, part, span, base"
         given = select([f"{part} AS part", f"{self.checked(f'({span} * 4)')} / 4 AS span"])
         base = f"{low} - {low} / span * part + {high} / span * part"
@@ -217,12 +210,7 @@ class SQLite(Target):
         again = select(["bit - 1", *doubled, "rise", "part", "span", "base"], "product", "bit >= 0")
         rounded = "base + whole + (2 * rest > span OR 2 * rest = span AND base + whole >= 0)"
         product = f"WITH RECURSIVE product ({names}) AS {bracketed(union_all(start, again))}"
-        long_hand = bracketed(product + NL + select([rounded], "product", "bit < 0"))
-        return case((fits_in_seconds, self.halved(halves)), otherwise=long_hand)
-
-    def passes_filters(self, relation: Relation) -> bool:
-        # That costs three more window passes over every gap, and windows are slow here.
-        return relation.awaits_filter and relation.may_be_filtered
+        return bracketed(product + NL + select([rounded], "product", "bit < 0"))
 
     def cut(self, gaps: str, columns: list[str]) -> str:
         chunks = case((f"last_bin - first_bin >= {CHUNK}", _counting(f"(last_bin - first_bin) / {CHUNK}")))
