@@ -11,6 +11,7 @@ from gfc.engines import ENGINES, connect
 _SUITES = {"headline": headline.run, "shapes": shapes.run, "zones": shapes.zones, "limits": limits.run}
 _SETTINGS = {
     "duckdb": "SET asof_loop_join_threshold = 0",  # without it, the ASOF baseline runs for hours
+    "spark": "SET spark.sql.files.openCostInBytes = 0",  # so that a small file is read by every core
     "postgres": "SET work_mem = '256MB'",
 }
 

@@ -15,7 +15,10 @@ _MEMORY = {
     "duckdb": ("SET memory_limit = '{}MB'", "RESET memory_limit"),
     "postgres": ("SET work_mem = '{}MB'", "SET work_mem = '256MB'"),
     "sqlite": ("PRAGMA soft_heap_limit = {}000000", "PRAGMA soft_heap_limit = 0"),
-    "spark": ("SET spark.sql.windowExec.buffer.spill.threshold = {}000", "RESET spark.sql.windowExec.buffer.spill.threshold"),
+    "spark": (
+        "SET spark.sql.windowExec.buffer.spill.threshold = {}000",
+        "RESET spark.sql.windowExec.buffer.spill.threshold",
+    ),
 }
 _LITTLE_MEMORY = {"duckdb": 200, "postgres": 4, "sqlite": 4, "spark": 5}
 
@@ -32,7 +35,9 @@ def _filled(engine: Engine, table: str, options: str = FILL) -> str:
     return gfc.compile(consumed(f"{table} {clause(options)}"), engine.name)
 
 
-def _compare(engine: Engine, label: str, reference: str, sql: str, *, is_same: bool = False, repeats: int = 1) -> None:
+def _compare(
+    engine: Engine, label: str, reference: str, sql: str, *, is_same: bool = False, repeats: int = 1
+) -> None:
     seconds, rows = race_sql(engine, {"reference": reference, "case": sql}, repeats)
     if is_same:
         check_same(label, rows["reference"], rows["case"])
@@ -59,17 +64,29 @@ def run(engine: Engine) -> None:
     with _memory(engine, _LITTLE_MEMORY[engine.name]):
         tight, got = race_sql(engine, {"": _filled(engine, "more")}, 1)
     check_same("spilling", expected[""], got[""])
-    report("spilling to disk, against not", milliseconds(roomy[""]), milliseconds(tight[""]), f"{tight[''] / roomy['']:.2f}")
+    report(
+        "spilling to disk, against not",
+        milliseconds(roomy[""]),
+        milliseconds(tight[""]),
+        f"{tight[''] / roomy['']:.2f}",
+    )
 
     for table, length in (("short_run", 200_000), ("long_run", 2_000_000)):
         only_ends = {"temperature": ("DOUBLE PRECISION", f"if(bin < 9 OR bin > {length - 9}, bin, NULL)")}
         Workload(50, length, columns=only_ends).load(engine, length, table)
-    _compare(engine, "a million NULLs in a row, against 100,000", _filled(engine, "short_run"), _filled(engine, "long_run"))
+    _compare(
+        engine,
+        "a million NULLs in a row, against 100,000",
+        _filled(engine, "short_run"),
+        _filled(engine, "long_run"),
+    )
 
     _two_rows(engine, "near", 2_000_000)
     _two_rows(engine, "far", 20_000_000)
     with _memory(engine, 1000):
-        _compare(engine, "one gap of 20M bins in 1 GB, against 2M", _filled(engine, "near"), _filled(engine, "far"))
+        _compare(
+            engine, "one gap of 20M bins in 1 GB, against 2M", _filled(engine, "near"), _filled(engine, "far")
+        )
 
     if engine.name in ("postgres", "sqlite"):
         _outer_filter(engine)
@@ -82,7 +99,9 @@ def _outer_filter(engine: Engine) -> None:
     first = f"SELECT * FROM (SELECT * FROM readings WHERE device = 7) {clause()}"
     filled = f"SELECT * FROM readings {clause()}"
     for form, known in (("schema", schema), ("no schema", None)):
-        reference, outer = (gfc.compile(sql, engine.name, known) for sql in (first, f"{filled} WHERE device = 7"))
+        reference, outer = (
+            gfc.compile(sql, engine.name, known) for sql in (first, f"{filled} WHERE device = 7")
+        )
         through_view = f"SELECT * FROM ({gfc.compile(filled, engine.name, known)}) AS v WHERE device = 7"
         for label, sql in (("an outer filter", outer), ("a filter on a compiled view", through_view)):
             queries = (consumed(f"({each}) AS filled") for each in (reference, sql))

@@ -26,7 +26,10 @@ _SHAPES = {
 
 def _compare(engine: Engine, label: str, plain: str, other: str, schema: dict[str, dict[str, str]]) -> None:
     queries = {"plain": gfc.compile(plain, engine.name, schema)}
-    queries |= {"schema": gfc.compile(other, engine.name, schema), "no schema": gfc.compile(other, engine.name)}
+    queries |= {
+        "schema": gfc.compile(other, engine.name, schema),
+        "no schema": gfc.compile(other, engine.name),
+    }
     seconds, rows = race_sql(engine, queries, 2)
     check_same(label, rows["schema"], rows["no schema"])
     ratios = (f"{seconds[form] / seconds['plain']:.2f}" for form in ("schema", "no schema"))
@@ -44,7 +47,9 @@ def run(engine: Engine) -> None:
     ten = consumed("readings " + clause(f"FILL ({', '.join(f'{name} LINEAR' for name in _TEN)})"), *_TEN)
     _compare(engine, "ten LINEAR columns", plain, ten, Workload(60, 1000, columns=columns).load(engine))
 
-    schema = Workload(60, 120, "TIMESTAMP '2015-01-01' + to_months(CAST(bin AS INT))").load(engine, table="monthly")
+    schema = Workload(60, 120, "TIMESTAMP '2015-01-01' + to_months(CAST(bin AS INT))").load(
+        engine, table="monthly"
+    )
     schema |= Workload(60, 120).load(engine)
     _compare(engine, "months", plain, consumed(f"monthly {clause(bin_width='1 MONTH')}"), schema)
 
@@ -54,7 +59,9 @@ def run(engine: Engine) -> None:
 
 
 def zones(engine: Engine) -> None:
-    heading(f"{engine.name}, daily bins", "without a zone", "times that in a zone, with a schema", "with none")
+    heading(
+        f"{engine.name}, daily bins", "without a zone", "times that in a zone, with a schema", "with none"
+    )
     midnight = "TIMESTAMP '2015-01-01' + to_days(CAST(bin AS INT))"
     zoned = {"ts": ("TIMESTAMPTZ", f"timezone('Europe/Berlin', {midnight})")}
     zoneless = {"ts": ("TIMESTAMP_NTZ", midnight)} if engine.name == "spark" else {}
@@ -79,7 +86,9 @@ def _against_polars(engine: Engine) -> None:
         frame = engine.connection.sql("FROM readings").pl()
 
         def upsample(frame: pl.DataFrame = frame) -> int:
-            grid = frame.upsample("ts", every="1m", group_by="device").with_columns(pl.col("device").forward_fill())
+            grid = frame.upsample("ts", every="1m", group_by="device").with_columns(
+                pl.col("device").forward_fill()
+            )
             filled = grid.with_columns(
                 pl.col("temperature").interpolate().over("device"),
                 pl.col("status").forward_fill().over("device"),

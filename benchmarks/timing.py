@@ -21,7 +21,9 @@ def consumed(relation: str, *more: str) -> str:
     return f"SELECT count(*), count(ts), max(ts), {totals} FROM {relation}"
 
 
-def race(jobs: Mapping[_Key, Callable[[], Any]], repeats: int = REPEATS) -> tuple[dict[_Key, float], dict[_Key, Any]]:
+def race(
+    jobs: Mapping[_Key, Callable[[], Any]], repeats: int = REPEATS
+) -> tuple[dict[_Key, float], dict[_Key, Any]]:
     """Warms up, then takes turns. Returns the best time in seconds, and the result, of each job."""
     results = {name: job() for name, job in jobs.items()}
     best = dict.fromkeys(jobs, math.inf)
@@ -37,7 +39,9 @@ def first_row(engine: Engine, sql: str) -> tuple[Any, ...]:
     return engine.query(sql).rows()[0]
 
 
-def race_sql(engine: Engine, queries: Mapping[str, str], repeats: int = REPEATS) -> tuple[dict[str, float], dict[str, Any]]:
+def race_sql(
+    engine: Engine, queries: Mapping[str, str], repeats: int = REPEATS
+) -> tuple[dict[str, float], dict[str, Any]]:
     return race({name: partial(first_row, engine, sql) for name, sql in queries.items()}, repeats)
 
 

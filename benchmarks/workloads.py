@@ -23,7 +23,9 @@ class Workload:
     time: str = "TIMESTAMP '2025-01-01' + to_minutes(bin)"
     columns: dict[str, tuple[str, str]] = field(default_factory=dict)  # more or other types and values
 
-    def load(self, engine: Engine, bins: int | None = None, table: str = "readings") -> dict[str, dict[str, str]]:
+    def load(
+        self, engine: Engine, bins: int | None = None, table: str = "readings"
+    ) -> dict[str, dict[str, str]]:
         """Makes the table, and returns its schema."""
         bins = bins or BINS[engine.name]
         devices = max(bins // self.bins_per_device, 1) if self.bins_per_device else 100
@@ -37,7 +39,9 @@ class Workload:
             "note": (text, f"'note ' || {draw(6, 1000)}"),
         } | self.columns
         # Spark's TIMESTAMP is zoned, which is what its baseline expects.
-        spelling = {"DOUBLE PRECISION": "DOUBLE", "TIMESTAMPTZ": "TIMESTAMP"} if engine.name == "spark" else {}
+        spelling = (
+            {"DOUBLE PRECISION": "DOUBLE", "TIMESTAMPTZ": "TIMESTAMP"} if engine.name == "spark" else {}
+        )
         types = {name: spelling.get(type_, type_) for name, (type_, _) in columns.items()}
         values = ", ".join(f"CAST({value} AS {type_}) AS {name}" for name, (type_, value) in columns.items())
         rows = f"(SELECT i, i // {devices} AS bin FROM range({bins}) AS r (i))"
@@ -45,6 +49,8 @@ class Workload:
         engine.load_from(table, f"SELECT {values} FROM {rows} WHERE {present} ORDER BY ts, device", types)
         if engine.name == "postgres":
             engine.execute(f"VACUUM ANALYZE {table}")
+        if engine.name == "spark":
+            engine.execute(f"CACHE TABLE {table}")  # in memory, like the others
         return {table: types}
 
 

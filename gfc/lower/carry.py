@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gfc.ir import Method
 from gfc.lower.gaps import measure
 from gfc.lower.readings import Plan
-from gfc.sql import Number, all_of, any_of, case, named, select, union_all
+from gfc.sql import NL, Number, all_of, any_of, case, named, select, union_all
 from gfc.targets import CHUNK
 
 _BOUNDS = ("first_bin", "last_bin")
@@ -30,7 +30,7 @@ class Lookup(NamedTuple):
     @property
     def skipping_nulls(self) -> str:
         if self.is_before:
-            return f"lag({self.value}) IGNORE NULLS OVER w"
+            return f"last({self.value}) IGNORE NULLS OVER earlier"
         return f"coalesce({self.value}, lead({self.value}) IGNORE NULLS OVER w)"
 
     def if_known(self, sql: str) -> str:
@@ -57,8 +57,13 @@ def _lookups(plan: Plan) -> list[Lookup]:
 
 def _pairs(plan: Plan, neighbours: dict[str, str]) -> tuple[str, dict[str, Number]]:
     """Sorts the rows. Returns the step that results, and the columns that describe a gap."""
-    marks = {f"prev_{mark}": f"lag({mark}) OVER w" for mark in plan.marks}
-    window = f"WINDOW w AS ({plan.window(*plan.order)})"
+    order, previous = plan.window(*plan.order), "lag({}) OVER w"
+    window = f"WINDOW w AS ({order})"
+    if any(sql.endswith("earlier") for sql in neighbours.values()):
+        # Functions that share a frame share a pass over the partition.
+        window += f",{NL}  earlier AS ({order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
+        previous = "last({}) OVER earlier"
+    marks = {f"prev_{mark}": previous.format(mark) for mark in plan.marks}
     pairs = select(["*", *named(marks | neighbours)], plan.rows, True, window)
     pairs, gap = measure(plan, plan.scope.step("pairs", pairs))
     return pairs, {key: key for key in plan.keys} | gap
@@ -123,7 +128,10 @@ def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> s
             else f"arg_min({each.value}, n) OVER later"
             for each in lookups
         }
-        frames = f"earlier AS ({up} ROWS UNBOUNDED PRECEDING), later AS ({up} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
+        frames = (
+            f"earlier AS ({up} ROWS UNBOUNDED PRECEDING),{NL}"
+            f"  later AS ({up} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
+        )
         return select([*kept, *named(columns)], rows, True, f"WINDOW {frames}")
 
     # A running maximum of the row number says how far off the nearest value is, for all columns in one sort.

@@ -168,7 +168,6 @@ class QueryScope(Scope):
             step for group in self._settings.values() for step in group.steps(self._probes, target.once)
         ]
         if isinstance(guard := target.guard(self._checks(folded=False)), str):
-            steps.append(
-                f"{self.prefix}checks AS {target.once}{bracketed(self.joined(select([f'{guard} AS passed'])))}"
-            )
+            passed = self.joined(select([f"{guard} AS passed"]))
+            steps.append(f"{self.prefix}checks AS {target.once}{bracketed(passed)}")
         return bracketed(f"WITH {f',{NL}'.join(steps + self._steps)}{NL}{result}")

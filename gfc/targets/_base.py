@@ -143,7 +143,7 @@ class Target(ABC):
         return f"greatest({maybe_null}, {other})"
 
     def can_bind(self, sql: str) -> bool:
-        """False if `sql` would mean something else inside `bound`, as a window function does in a subquery."""
+        """False if `sql` means something else inside `bound`, like a window function in a subquery."""
         return self.binds_by_lambda or not re.search(r"\bover\b", sql, re.IGNORECASE)
 
     def bound(self, values: dict[str, str], body: str) -> str:
@@ -190,7 +190,8 @@ class Target(ABC):
     def has_column(self, scope: QueryScope, column: Column) -> Truth:
         """Tests at run time whether the input has a column of that name."""
         # The name means the input's column, which is NULL, if there is one; else the outer one.
-        inner = f"SELECT {column.sql} FROM (SELECT * FROM {scope.input} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
+        blank = f"(SELECT * FROM {scope.input} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
+        inner = f"SELECT {column.sql} FROM {blank}"
         return bracketed(select([f"({inner}) IS NULL"], f"(SELECT 1 AS {column.sql}) AS o"))
 
     def try_cast_like(self, scope: QueryScope, sql: str, column: Column) -> str:
@@ -221,7 +222,7 @@ class Target(ABC):
     # LINEAR
 
     def numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
-        """How to compute with a LINEAR column, whose neighbouring values are `NAME_before` and `NAME_after`."""
+        """How to compute with a LINEAR column, carried as `NAME_before` and `NAME_after`."""
         if column.type is None:
             scope.check_type(
                 f"NOT ({self.is_kind(scope.like(column), *NUMERIC_KINDS)})",

@@ -137,7 +137,8 @@ class SQLiteClock(Clock):
             local = f"({target.floor_div(tick, _SECOND)} + {self._offset(zone)})"
             nanos = plus(times(target.floor_mod(tick, _SECOND), 1000), moment.nanos)
             separator = f"substr(substr({sample}, 11) || ' ', 1, 1)"
-            full = f"strftime('%Y-%m-%d' || {separator} || '%H:%M:%S', {local}, 'unixepoch') || printf('.%09d', {nanos})"
+            to_seconds = f"strftime('%Y-%m-%d' || {separator} || '%H:%M:%S', {local}, 'unixepoch')"
+            full = f"{to_seconds} || printf('.%09d', {nanos})"
             own = f"length({sample}) - length({zone})"
             needed = case(
                 (
@@ -211,6 +212,7 @@ class SQLiteClock(Clock):
                 f"unixepoch({seconds}, 'unixepoch', 'start of month', ({count} + 1) || ' months') - 86400"
             )
             day = f"min({same_day}, coalesce({last_day}, {same_day}))"
-            return f"coalesce({day} * {_SECOND} + {self.target.floor_mod(start, 86400 * _SECOND)}, sign({count}) * {2**60})"
+            tick = f"{day} * {_SECOND} + {self.target.floor_mod(start, 86400 * _SECOND)}"
+            return f"coalesce({tick}, sign({count}) * {2**60})"  # beyond the years that SQLite knows
 
         return self._let(add, start=wall, count=months)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gfc.ir import Column, Kind, Relation
+from gfc.ir import Column, Grid, Kind, Relation, Type
 from gfc.sql import (
     NL,
     Moment,
@@ -41,14 +41,26 @@ _TYPE_NAMES = {
 class DuckDBClock(Clock):
     stamps_keep_type = True
 
+    def __init__(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> None:
+        super().__init__(scope, like, type_, grid, what)
+        message = f"{what} is a TIMESTAMPTZ_NS: give a schema, or cast it to that type in a subquery"
+        scope.check_type(not type_ and f"typeof({like}) = 'TIMESTAMPTZ_NS'", message)
+
     @property
     def _has_nanos(self) -> Truth:
         return self.finest == 1 if self.type else f"typeof({self.like}) = 'TIMESTAMP_NS'"
+
+    @property
+    def _is_zoned_nanos(self) -> bool:
+        """Few functions take a TIMESTAMPTZ_NS."""
+        return self.zoned is True and self._has_nanos is True
 
     def finest_of_unknown(self) -> Number:
         return f"CASE typeof({self.like}) {_FINEST} ELSE 1000 END"
 
     def is_present(self, time: str) -> str:
+        if self._is_zoned_nanos:
+            return super().is_present(time)
         return case(
             (f"isinf({time})", self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL"
         )
@@ -57,6 +69,9 @@ class DuckDBClock(Clock):
         return time
 
     def moment(self, stamp: str) -> Moment:
+        if self._is_zoned_nanos:
+            nanos = f"epoch_ns({stamp})"
+            return Moment(self.target.floor_div(nanos, 1000), self.target.floor_mod(nanos, 1000))
         return Moment(
             f"epoch_us({stamp})", choose(self._has_nanos, self.target.mod(f"nanosecond({stamp})", 1000), 0)
         )
@@ -66,11 +81,13 @@ class DuckDBClock(Clock):
             return sql if self.type else f"cast_to_type({sql}, {self.like})"
 
         tick = self.target.bigint(moment.tick) if isinstance(moment.tick, int) else moment.tick
+        exact = f"make_timestamp_ns({bare(plus(times(tick, 1000), moment.nanos))})"
         sql = case(
+            (self._is_zoned_nanos, f"CAST({exact} AS VARCHAR) || '+00'"),
             (self.zoned, cast(f"make_timestamptz({bare(tick)})")),
             (
                 moment.nanos != 0 and self._has_nanos,
-                cast(f"make_timestamp_ns({plus(times(tick, 1000), moment.nanos)})"),
+                cast(exact),
             ),
             otherwise=cast(f"make_timestamp({bare(tick)})"),
         )
@@ -86,7 +103,9 @@ class DuckDBClock(Clock):
 
     def _convert(self, time: str, to_type: str) -> str:
         zone = self.grid.zone
-        return f"epoch_us({f'timezone({self.target.string(zone)}, {time})' if zone else f'CAST({time} AS {to_type})'})"
+        if zone is None:
+            return f"epoch_us(CAST({time} AS {to_type}))"
+        return f"epoch_us(timezone({self.target.string(zone)}, {time}))"
 
     def to_wall(self, tick: Number) -> Number:
         return self._convert(f"make_timestamptz({tick})", "TIMESTAMP")

@@ -124,7 +124,8 @@ class Postgres(Target):
         )
 
     def _unrounded(self, name: str, part: str, span: str) -> str:
-        return f"({self.wide(f'{name}_before')} * ({span} - {part}) + {self.wide(f'{name}_after')} * {part}) / {span}"
+        low, high = self.wide(f"{name}_before"), self.wide(f"{name}_after")
+        return f"({low} * ({span} - {part}) + {high} * {part}) / {span}"
 
     def decimal_numbers(self, type_: Type, name: str) -> Numbers:
         if type_.scale is None:
@@ -197,7 +198,8 @@ class Postgres(Target):
         # USING moves its columns to the front, so the input rows are put through the same.
         added = self.added_by_name(scope, rows, values, appended)
         names = ", ".join(value.column.sql for value in values)
-        moved = f"{scope.input} AS i LEFT JOIN (SELECT {names} FROM {scope.input} WHERE FALSE) AS e USING ({names})"
+        empty = f"(SELECT {names} FROM {scope.input} WHERE FALSE) AS e"
+        moved = f"{scope.input} AS i LEFT JOIN {empty} USING ({names})"
         return union_all(
             self.passed(scope, relation, appended, source=moved), self.joined_to_blank(scope, added, values)
         )

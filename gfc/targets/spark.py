@@ -40,6 +40,12 @@ _TYPE_NAMES = {
     Kind.DECIMAL: "decimal.*",
     Kind.FLOAT: "float|double",
 }
+_CAST_FUNCTIONS = {
+    Kind.FLOAT: ("float|double", "{}"),
+    Kind.INTEGER: ("(tiny|small|big)?int", "{}"),
+    Kind.TIMESTAMP_TZ: ("timestamp", "{}"),
+    Kind.TIMESTAMP: ("date|timestamp_ntz", "replace({}, 'timestamp_', 'to_timestamp_')"),
+}
 
 
 def _wall_time(tick: Number) -> str:
@@ -57,7 +63,8 @@ class SparkClock(Clock):
         self.stamps_keep_type = self._has_nanos is not False
 
     def finest_of_unknown(self) -> Number:
-        return f"CASE right(typeof({self.like}), 2) WHEN '9)' THEN 1 WHEN '8)' THEN 10 WHEN '7)' THEN 100 ELSE 1000 END"
+        steps = "WHEN '9)' THEN 1 WHEN '8)' THEN 10 WHEN '7)' THEN 100 ELSE 1000"
+        return f"CASE right(typeof({self.like}), 2) {steps} END"
 
     def _tick(self, time: str) -> str:
         def cast(type_name: str) -> str:
@@ -79,17 +86,17 @@ class SparkClock(Clock):
         return Moment(self._tick(stamp), choose(self._has_nanos, nanos, 0))
 
     def value(self, moment: Moment) -> Arm:
-        def cast(sql: str) -> str:
+        def cast(sql: str, kind: Kind) -> str:
             return self.target.typed(
-                self.scope, Value(Column("", "", self.type), [Arm(True, sql, Kind.OTHER)]), self.like
+                self.scope, Value(Column("", "", self.type), [Arm(True, sql, kind)]), self.like
             )
 
         wall = _wall_time(moment.tick)
         text = f"concat(date_format({wall}, 'yyyy-MM-dd HH:mm:ss.SSSSSS'), lpad({moment.nanos}, 3, '0'), 'Z')"
         sql = case(
-            (moment.nanos != 0 and self._has_nanos, cast(text)),
-            (self.zoned, cast(f"timestamp_micros({moment.tick})")),
-            otherwise=cast(wall),
+            (moment.nanos != 0 and self._has_nanos, cast(text, Kind.TEXT)),
+            (self.zoned, cast(f"timestamp_micros({moment.tick})", Kind.TIMESTAMP_TZ)),
+            otherwise=cast(wall, Kind.TIMESTAMP),
         )
         return Arm(True, sql)
 
@@ -108,6 +115,8 @@ class SparkClock(Clock):
         return self._shift("from_utc_timestamp", tick)
 
     def to_instant(self, wall: Number) -> Number:
+        if wall == 0:  # no zone repeated this hour
+            return self._shift("to_utc_timestamp", 0)
         # Spark takes the earlier of two instants. The next day's offset gives the later one.
         later = minus(self._shift("to_utc_timestamp", plus(wall, _DAY)), _DAY)
         return choose(f"{self.to_wall(later)} = {wall}", later, self._shift("to_utc_timestamp", wall))
@@ -162,7 +171,16 @@ class Spark(Target):
         return f"typeof({like}) RLIKE '^({'|'.join(_TYPE_NAMES[kind] for kind in kinds)})$'"
 
     def cast_like(self, scope: Scope, arm: Arm, like: str) -> str:
-        return f"variant_get(CAST({arm.sql} AS VARIANT), '$', typeof({like}))"
+        sql, type_name = bare(arm.sql), f"typeof({like})"
+        any_type = f"variant_get(CAST({sql} AS VARIANT), '$', {type_name})"
+        if arm.kind not in _CAST_FUNCTIONS:
+            return any_type
+        # A VARIANT costs more than all the rest of an added row, so call the type's own cast if it has one.
+        # raise_error has no type, so that a branch that is not taken widens nothing.
+        pattern, function = _CAST_FUNCTIONS[arm.kind]
+        has_own = f"{type_name} RLIKE '^({pattern})$'"
+        own = f"IDENTIFIER(if({has_own}, {function.format(type_name)}, 'raise_error'))({sql})"
+        return case((has_own, own), otherwise=any_type)
 
     def has_column(self, scope: QueryScope, column: Column) -> Truth:
         # A column of the input takes precedence over an alias in the same list.
@@ -250,9 +268,12 @@ class Spark(Target):
             scope, rows, list(zip(names, values + [value for _, _, value in appended], strict=True))
         )
         changes = [f"{value.column.sql} = {name}" for value, name in zip(values, names, strict=False)]
-        # There is no union by name: the added rows borrow the columns of an emptied input.
+        # There is no union by name: the added rows borrow the input's columns from a NULL of its row type.
+        row = f"{scope.prefix}row"
+        typed = select([f"struct(*) AS {row}", *(f"NULL AS {name}" for name in names)], scope.input, False)
         steps = [
-            f"FROM (SELECT * FROM {scope.input} WHERE FALSE) RIGHT JOIN {added} ON TRUE",
+            f"FROM {bracketed(union_all(typed, f'SELECT NULL, * FROM {added}'))}",
+            f"|> SELECT {row}.*, {', '.join(names)}",
             f"|> SET {', '.join(changes)}",
             f"|> DROP {', '.join(names[: len(values)])}",
         ]

@@ -169,7 +169,8 @@ class SQLite(Target):
             )
             unit = scope.setting(f"{name}_unit", choose(is_decimal, power, 1))
             # Past 64 bits a DECIMAL is stored as a float, and has lost its last digits already.
-            too_long = f"max(abs({ends[0]} * 1.0), abs({ends[1]} * 1.0)) * {unit} > 9e18 AND ({unit} > 1 OR {by_values})"
+            largest = f"max(abs({ends[0]} * 1.0), abs({ends[1]} * 1.0))"
+            too_long = f"{largest} * {unit} > 9e18 AND ({unit} > 1 OR {by_values})"
             inexact = any_of(
                 not 0 <= scale <= 18 if isinstance(scale, int) else f"{scale} NOT BETWEEN 0 AND 18",
                 f"({too_long})",

@@ -70,11 +70,15 @@ def test_odd_strings(bench, schema):
 
 
 @pytest.mark.parametrize("form", ["schema", "no schema"])
-def test_more_than_fifty_filled_columns(bench, form):
+def test_more_than_fifty_filled_columns(bench, form, request):
     columns = {f"v{at}": "int" for at in range(70)} | {"ts": "timestamp"}
     methods = ["LINEAR", "FFILL", "BFILL", "CONSTANT 7", "FFILL", "CONSTANT 0", "FFILL", "BFILL"]
     fills = ", ".join(f"v{at} {methods[at % 8]}" for at in range(4, 66))
     table = Table.of(columns, [[*range(70), "10:00"], [*range(0, 700, 10), "12:00"]])
+    if bench.name == "spark":
+        # Without a schema, its analyser needs a round for each filled column: see docs/engines.md.
+        bench.engine.execute("SET spark.sql.analyzer.maxIterations = 200")
+        request.addfinalizer(lambda: bench.engine.execute("RESET spark.sql.analyzer.maxIterations"))
     bench.check(Case(table, f"ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL ({fills})"), form)
 
 

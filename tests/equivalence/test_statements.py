@@ -109,7 +109,6 @@ def test_position(bench, example, schema):
 
 
 @on("spark")
-@pytest.mark.xfail(reason="Spark allows no outer column at that depth of a lateral subquery")
 def test_correlated_relation(bench):
     bench.expect(*POSITIONS["over a correlated relation"])
 
