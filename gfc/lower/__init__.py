@@ -23,7 +23,7 @@ __all__ = ["Axis", "Bucket", "Scope", "case", "lower", "lower_bucket", "make_bin
 
 def lower(clause: GapFill, target: Target, indent: str = "") -> str:
     """Returns a bracketed derived table, without an alias. Its own lines start with `indent`."""
-    scope, relation = QueryScope(target, clause.prefix), clause.relation
+    scope, relation = QueryScope(target, clause), clause.relation
     plan = read(clause, scope)
     _check_templated_names(clause, scope)
     rows, values = _added_rows(plan)

@@ -8,7 +8,21 @@ from zoneinfo import ZoneInfo
 
 from gfc.ir import DAY_NANOS, Expression, Grid, Kind, Length, Point, TimeLiteral, Type, Unit
 from gfc.lower.scope import Scope
-from gfc.sql import Moment, Number, Truth, all_of, any_of, choose, differs, less, minus, negated, plus, times
+from gfc.sql import (
+    Moment,
+    Number,
+    Truth,
+    all_of,
+    any_of,
+    bare,
+    choose,
+    differs,
+    less,
+    minus,
+    negated,
+    plus,
+    times,
+)
 
 if TYPE_CHECKING:
     from gfc.targets import Clock
@@ -124,3 +138,11 @@ class Axis:
 def elapsed(start: Moment, end: Moment, scale: Number) -> Number:
     """The distance in ticks times `scale`, which is 1000 wherever a moment has nanoseconds."""
     return plus(times(minus(end.tick, start.tick), scale), minus(end.nanos, start.nanos))
+
+
+def distance(axis: Axis, start: Moment, end: Moment, has_nanos: Truth) -> Number:
+    """`elapsed`, in nanoseconds if there are any. Fails where some engines would overflow silently."""
+    too_far = all_of(has_nanos, f"abs({bare(minus(end.tick, start.tick))}) > {2**63 // 1000 - 1}")
+    failure = axis.target.fail("two times are over 292 years apart, too far to count in nanoseconds")
+    exact = elapsed(start, end, choose(has_nanos, 1000, 1))
+    return choose(too_far, failure, exact) if axis.is_time else axis.target.checked(exact)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
+
 from gfc.ir import DAY_NANOS, Bucket, Column, Expression, Kind, Unit
 from gfc.lower.axis import Axis
 from gfc.lower.grid import Bins, make_bins
@@ -9,6 +12,8 @@ from gfc.lower.readings import Plan
 from gfc.lower.scope import Scope
 from gfc.sql import Moment, Number, bare, case, render
 from gfc.targets import Arm, Target, Value
+
+_EXTREME = re.compile(r"(min|max)\s*[(]([^(),]+)[)]", re.IGNORECASE)
 
 
 class _Bindings(Scope):
@@ -63,6 +68,9 @@ def _is_simple(call: Bucket) -> bool:
 
 def lower_bucket(call: Bucket, target: Target) -> str:
     """Returns one expression for the start of the bin."""
+    if not target.can_bind(call.time) and (extreme := _EXTREME.fullmatch(call.time)):
+        # Bins are in time order, so the aggregate can stand outside, and the column be bound.
+        return f"{extreme[1]}({lower_bucket(replace(call, time=extreme[2]), target)})"
     binds = (target.time_clock.is_wordy or not _is_simple(call)) and target.can_bind(call.time)
     scope, origin = _Bindings(target, call.prefix, binds=binds), call.grid.origin
     if isinstance(origin, Expression):

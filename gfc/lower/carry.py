@@ -12,7 +12,7 @@ from gfc.ir import Method
 from gfc.lower.gaps import measure
 from gfc.lower.readings import Plan
 from gfc.sql import NL, Number, all_of, any_of, case, named, select, union_all
-from gfc.targets import CHUNK
+from gfc.targets import CHUNK, Target
 
 _BOUNDS = ("first_bin", "last_bin")
 
@@ -22,6 +22,7 @@ class Lookup(NamedTuple):
     column: str  # what to fetch ...
     where_known: str  # ... from the nearest row in which this is not NULL
     is_before: bool
+    target: Target
 
     @property
     def value(self) -> str:
@@ -34,7 +35,7 @@ class Lookup(NamedTuple):
         return f"coalesce({self.value}, lead({self.value}) IGNORE NULLS OVER w)"
 
     def if_known(self, sql: str) -> str:
-        return case((f"{self.where_known} IS NOT NULL", sql))
+        return case((self.target.is_null(self.where_known, holds=False), sql))
 
     def of_pair(self) -> Lookup:
         """The same lookup among pairs, each of which also holds the row before it."""
@@ -44,14 +45,17 @@ class Lookup(NamedTuple):
 
 
 def _lookups(plan: Plan) -> list[Lookup]:
-    lookups = []
+    lookups, target = [], plan.scope.target
     for name, method in plan.carried:
         if method is not Method.BFILL:
-            lookups.append(Lookup(f"{name}_before", name, name, True))
+            lookups.append(Lookup(f"{name}_before", name, name, True, target))
         if method is not Method.FFILL:
-            lookups.append(Lookup(f"{name}_after", name, name, False))
+            lookups.append(Lookup(f"{name}_after", name, name, False, target))
         if method is Method.LINEAR:
-            lookups += [Lookup(f"{name}_from", "t", name, True), Lookup(f"{name}_to", "t", name, False)]
+            lookups += [
+                Lookup(f"{name}_from", "t", name, True, target),
+                Lookup(f"{name}_to", "t", name, False, target),
+            ]
     return lookups
 
 
@@ -86,7 +90,7 @@ def find_gaps(plan: Plan) -> str:
     columns: dict[str, Number] = {name: name for name in ("n", *(each.column for each in lookups))}
     spaced = scope.step("spaced", select(named(columns | gap | {"lacks_value": _lacks_value(plan)}), pairs))
     needed = select(["*"], spaced, target.rarely("is_gap OR lacks_value"))
-    if plan.passes_filters:
+    if scope.passes_filters:
         carried = scope.step("carried", _look_up(plan, scope.step("needed", needed), [*gap], lookups))
         return scope.step("gaps", _gaps(plan, carried, gap, found))
     rows = scope.step("needed", needed, reuse=target.once)
@@ -112,7 +116,8 @@ def _gaps(plan: Plan, pairs: str, gap: dict[str, Number], found: list[str]) -> s
 
 def _lacks_value(plan: Plan) -> str:
     own, previous = (
-        any_of(*(f"{side}{each.name} IS NULL" for each in plan.carried)) for side in ("", "prev_")
+        any_of(*(plan.scope.target.is_null(side + each.name) for each in plan.carried))
+        for side in ("", "prev_")
     )
     return str(
         any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gfc.ir import DAY_NANOS, Grid, Unit
-from gfc.lower.axis import Axis, elapsed, one_if_less, precedes
+from gfc.lower.axis import Axis, distance, one_if_less, precedes
 from gfc.sql import Moment, Number, Truth, all_of, case, choose, less, minus, negated, plus, times
 
 DAY = DAY_NANOS // 1000
@@ -64,9 +64,9 @@ class Steps(Bins):
         self.target, self.origin, self.bin_width = axis.target, origin, bin_width
 
     def place(self, moment: Moment) -> Place:
-        distance = self.target.checked(minus(moment.tick, self.origin))
+        offset = moment.tick if self.origin == 0 else self.target.checked(minus(moment.tick, self.origin))
         floor = self.target.floor_div
-        return Place(floor(distance, self.bin_width), floor(minus(distance, 1), self.bin_width))
+        return Place(floor(offset, self.bin_width), floor(minus(offset, 1), self.bin_width))
 
     def start(self, number: Number) -> Moment:
         return Moment(plus(self.origin, times(number, self.bin_width)))
@@ -76,10 +76,11 @@ class Nanoseconds(Bins):
     """Equal steps that are no whole number of microseconds. They reach 292 years from the origin."""
 
     def __init__(self, axis: Axis, origin: Moment, bin_width: Number) -> None:
-        self.target, self.origin, self.steps = axis.target, origin, Steps(axis, 0, bin_width)
+        self.axis, self.target = axis, axis.target
+        self.origin, self.steps = origin, Steps(axis, 0, bin_width)
 
     def place(self, moment: Moment) -> Place:
-        return self.steps.place(Moment(elapsed(self.origin, moment, 1000)))
+        return self.steps.place(Moment(distance(self.axis, self.origin, moment, True)))
 
     def start(self, number: Number) -> Moment:
         nanos = plus(self.steps.start(number).tick, self.origin.nanos)

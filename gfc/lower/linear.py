@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gfc.ir import Column, Kind
-from gfc.lower.axis import elapsed
+from gfc.lower.axis import distance, elapsed
 from gfc.lower.expand import Stages
 from gfc.lower.readings import Plan
 from gfc.sql import (
@@ -35,7 +35,7 @@ def linear(plan: Plan, name: str, column: Column, time: Moment, stages: Stages) 
     # Nanoseconds overflow after 292 years, so they are the unit only where some are in play.
     has_nanos = any_of(time.nanos != 0, differs(start.nanos, 0), differs(end.nanos, 0))
     scale = choose(has_nanos, 1000, 1)
-    per_gap[span] = case(*numbers.faults, otherwise=target.checked(elapsed(start, end, scale)))
+    per_gap[span] = case(*numbers.faults, otherwise=distance(plan.axis, start, end, has_nanos))
     kept = Moment(per_gap.keep(f"{name}_tick", start.tick), per_gap.keep(f"{name}_nanos", start.nanos))
     part = elapsed(kept, time, per_gap.keep(f"{name}_scale", scale))
     is_float = numbers.is_float

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gfc.ir import GapFill, Kind, Method, Source
+from gfc.ir import GapFill, Kind, Method
 from gfc.lower.axis import Axis, precedes
 from gfc.lower.grid import Bins, Place, make_bins, unpack
 from gfc.lower.scope import Columns, QueryScope
@@ -35,18 +35,6 @@ class Plan:
     rows: str  # the last step so far
     columns: list[str]  # of that step
     is_thinned: bool = False
-
-    @property
-    def passes_filters(self) -> bool:
-        """Whether an outer condition on the partition may yet reach an index. A stored CTE would block it."""
-        relation = self.clause.relation
-        is_open = relation.may_be_filtered and relation.partition_filter is None
-        return (
-            is_open
-            and relation.source is not Source.QUERY
-            and self.scope.target.has_indexes
-            and bool(self.keys)
-        )
 
     def window(self, *order: str) -> str:
         partition = f"PARTITION BY {', '.join(self.keys)} " if self.keys else ""

@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from gfc.ir import Column, Relation
+from gfc.ir import Column, GapFill, Relation
 from gfc.lower.settings import Settings
 from gfc.sql import NL, Moment, Number, Select, Truth, all_of, bare, bracketed, named, select
 
@@ -70,9 +70,13 @@ class Scope(ABC):
 class QueryScope(Scope):
     """The scope of a clause: a chain of CTEs that starts at the input."""
 
-    def __init__(self, target: Target, prefix: str) -> None:
-        super().__init__(target, prefix)
-        self.input = prefix + "input"
+    def __init__(self, target: Target, clause: GapFill) -> None:
+        super().__init__(target, clause.prefix)
+        self.input = self.prefix + "input"
+        relation = clause.relation
+        is_open = bool(clause.partition) and relation.may_be_filtered and relation.partition_filter is None
+        # An outer condition on the partition may yet reach an index, unless a stored CTE blocks it.
+        self.passes_filters = is_open and target.reaches_index(relation)
         self._settings: dict[str, Settings] = {}
         self._early: list[str] = []  # the steps that settings may read
         self._steps: list[str] = []
@@ -115,7 +119,7 @@ class QueryScope(Scope):
     def step(self, role: str, query: str, *, reuse: str = "", for_settings: bool = False) -> str:
         """Adds a CTE and returns its name."""
         name = self.prefix + role
-        query = self.joined(query)
+        query = self.reading(query)
         if self._stand_in and not for_settings:
             query = query.replace(*self._stand_in)
         step = f"{name} AS {reuse or self.target.by_default}{bracketed(query)}"
@@ -126,9 +130,13 @@ class QueryScope(Scope):
             self._later.append(f"FROM {name} ")
         return name
 
+    def reading(self, query: str) -> str:
+        """A query that may read settings, in the way that the target prefers."""
+        return self.joined(query) if self.target.joins_settings else query
+
     def joined(self, query: str) -> str:
-        """Reads settings through one join, where the target plans each subquery apart."""
-        if not (self.target.joins_settings and isinstance(query, Select)):
+        """Reads settings through one join in place of a subquery for each mention."""
+        if not isinstance(query, Select):
             return query
         source, joins = query.source, []
         for group in self._settings.values():
@@ -168,6 +176,6 @@ class QueryScope(Scope):
             step for group in self._settings.values() for step in group.steps(self._probes, target.once)
         ]
         if isinstance(guard := target.guard(self._checks(folded=False)), str):
-            passed = self.joined(select([f"{guard} AS passed"]))
+            passed = self.reading(select([f"{guard} AS passed"]))
             steps.append(f"{self.prefix}checks AS {target.once}{bracketed(passed)}")
         return bracketed(f"WITH {f',{NL}'.join(steps + self._steps)}{NL}{result}")

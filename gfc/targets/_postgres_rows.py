@@ -41,7 +41,8 @@ def needs_record(value: Value) -> bool:
 
 def _in_steps(scope: QueryScope, rows: str, values: list[Value]) -> tuple[str, list[Value]]:
     """Names each value's SQL, which is about to be written several times."""
-    columns, shortened = {}, []
+    columns: dict[str, str] = {}
+    shortened = []
     for number, value in enumerate(values, 1):
         arms = []
         for arm in value.arms:
@@ -60,7 +61,7 @@ def through_records(scope: QueryScope, rows: str, names: list[str], values: list
         type_, like = value.column.type, scope.like(value.column)
         if needs_record(value):
             type_name = scope.setting(f"c{number}_type", f"pg_typeof({like})") if _is_computed(value) else ""
-            blank, column = f"s{number}", f"(r{number}).f1"
+            blank, column = f"{scope.prefix}like{number}", f"(r{number}).f1"
             sources.append(f"(SELECT {like} AS f1) AS {blank}")
             fields.append(case(*((arm.when, record(arm, like, type_name)) for arm in value.arms)))
         else:

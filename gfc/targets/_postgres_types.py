@@ -50,5 +50,5 @@ def record(arm: Arm, like: str, type_name: Number) -> str:
 
 def field(record: str, like: str) -> str:
     """The one field of `record`. A UNION takes its row type from its first branch, which is never run."""
-    typed = union_all(f"SELECT s FROM (SELECT {like} AS f1) AS s WHERE FALSE", f"SELECT {record}")
+    typed = union_all(f"SELECT gf_like FROM (SELECT {like} AS f1) AS gf_like WHERE FALSE", f"SELECT {record}")
     return bracketed(select(["(r).f1"], f"{bracketed(typed)} AS u (r)"))

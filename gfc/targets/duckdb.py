@@ -194,8 +194,13 @@ class DuckDB(Target):
     def wide(self, sql: Number) -> str:
         return f"CAST({sql} AS HUGEINT)"
 
-    def unscaled(self, decimal: str, scale: int) -> str:
-        return self._digits(decimal)
+    def decimal_numbers(self, type_: Type, name: str) -> Numbers:
+        last_digit = f"0.{'1':0>{type_.scale}}" if type_.scale else "1"
+        return Numbers(
+            False,
+            self._digits,
+            lambda whole, *_: [Arm(True, f"CAST({whole} AS DECIMAL(38, 0)) * {last_digit}", Kind.DECIMAL)],
+        )
 
     def cut(self, gaps: str, columns: list[str]) -> str:
         chunks = select(["*", f"unnest(range(first_bin, last_bin + 1, {CHUNK})) AS chunk"], gaps, "is_gap")

@@ -17,7 +17,7 @@ from gfc.sql import (
     select,
     union_all,
 )
-from gfc.targets._base import NUMERIC_KINDS, Appended, Target
+from gfc.targets._base import Appended, Target
 from gfc.targets._postgres_rows import (
     has_equality,
     is_plain,
@@ -29,6 +29,7 @@ from gfc.targets._postgres_rows import (
 from gfc.targets._postgres_time import PostgresClock
 from gfc.targets._postgres_types import TYPE_NAMES, field, parsed_record, record
 from gfc.targets._syntax import Syntax
+from gfc.targets._types import NUMERIC_KINDS
 from gfc.targets._values import Arm, Numbers, Value
 
 if TYPE_CHECKING:
@@ -50,7 +51,6 @@ class Postgres(Target):
         has_nanoseconds=False,
         own_bucket_origin=10959,
     )
-    has_indexes = True
     cuts_gaps = False
     time_clock = PostgresClock
 
@@ -68,6 +68,10 @@ class Postgres(Target):
     def whole_number(self, sql: str) -> str:
         text = f"CAST({sql} AS TEXT)"
         return case((f"{text} ~ '^ *[+-]?[0-9]+([.]0*)? *$'", self.bigint(self.wide(text))))
+
+    def is_null(self, sql: str, holds: bool = True) -> str:
+        # IS NULL would look into the fields of a composite value.
+        return f"{sql} IS {'NOT ' * holds}DISTINCT FROM NULL"
 
     def remainder(self, left: Number, right: Number) -> str:
         return f"mod({bare(left)}, {bare(right)})"
@@ -101,10 +105,16 @@ class Postgres(Target):
     def unknown_numbers(self, scope: QueryScope, column: Column, name: str) -> Numbers:
         like = scope.like(column)
         zero = field(parsed_record(f"'0e-{_NO_SCALE}'", like), like)
-        scale = choose(self.is_kind(like, Kind.DECIMAL), f"scale({self.wide(zero)})", 0)
-        scale = scope.setting(f"{name}_scale", scale)
+        is_numeric = f"pg_typeof({like}) = 'numeric'::regtype"
+        # A domain could refuse the probe's value, but it has its scale in the catalog.
+        declared = choose("typtypmod < 0", _NO_SCALE, "(typtypmod - 4) & 2047")
+        of_domain = bracketed(select([str(declared)], "pg_type", f"oid = pg_typeof({like})"))
+        scales = (is_numeric, f"scale({self.wide(zero)})"), (self.is_kind(like, Kind.DECIMAL), of_domain)
+        scale = scope.setting(f"{name}_scale", case(*scales, otherwise=0))
         one = self.wide(field(parsed_record("'1'", like), like))
-        rounds_to_tens = case((all_of(self.is_kind(like, Kind.DECIMAL), f"{scale} = 0"), f"{one} = 0"))
+        rounds_to_tens = case(
+            (all_of(is_numeric, f"{scale} = 0"), f"{one} = 0"), otherwise=f"{scale} > {_NO_SCALE}"
+        )
         scope.check(
             rounds_to_tens, f"{column.label} has a negative scale: give a schema to round LINEAR by it"
         )
@@ -137,15 +147,12 @@ class Postgres(Target):
         digit = f"1e{-type_.scale}"
         return Numbers(
             False,
-            lambda value: self.unscaled(value, type_.scale or 0),
+            lambda value: f"({value} * 1e{type_.scale})",
             lambda whole, *_: [Arm(True, f"{whole} * {digit}", Kind.DECIMAL)],
         )
 
     def wide(self, sql: Number) -> str:
         return f"CAST({sql} AS NUMERIC)"
-
-    def unscaled(self, decimal: str, scale: int) -> str:
-        return f"({decimal} * 1e{scale})"
 
     def wide_div(self, left: Number, right: Number) -> str:
         return f"div({bare(left)}, {bare(right)})"
@@ -153,6 +160,19 @@ class Postgres(Target):
     def input(self, query: str, source: Source) -> str:
         # Postgres stores a CTE over a volatile view whatever it is told.
         return super().input(query, Source.TABLE if source is Source.NAME else source)
+
+    def reaches_index(self, relation: Relation) -> bool:
+        return relation.source is not Source.QUERY and (
+            relation.columns is not None or not relation.order_is_seen
+        )
+
+    def unasked(self, column: Column) -> str:
+        # Drivers read a per cent sign as a placeholder.
+        return (
+            "U&" + column.sql.replace("\\", "\\\\").replace("%", "\\0025")
+            if "%" in column.sql
+            else column.sql
+        )
 
     def rarely(self, condition: Truth) -> Truth:
         # The planner expects 1,000 bins in each gap, and would spend longer on JIT than on the rows.

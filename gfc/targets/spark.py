@@ -216,9 +216,6 @@ class Spark(Target):
     def wide(self, sql: Number) -> str:
         return f"CAST({sql} AS DECIMAL(38, 0))"
 
-    def unscaled(self, decimal: str, scale: int) -> str:
-        return self._digits(decimal)
-
     def decimal_numbers(self, type_: Type, name: str) -> Numbers:
         # A product of decimals would lose digits past the sixth.
         return Numbers(

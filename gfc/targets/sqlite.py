@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from gfc.ir import Column, Expression, Kind, Relation
+from gfc.ir import Column, Expression, Kind, Relation, Source
 from gfc.sql import NL, Number, Truth, all_of, any_of, bare, bracketed, case, choose, select, union_all
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
@@ -89,7 +89,6 @@ class SQLite(Target):
         name_quote="`",  # an unknown name in double quotes is silently taken for a string
         shift_time="strftime('%Y-%m-%d %H:%M:%f', {time}, 'auto', '{seconds} seconds')",
     )
-    has_indexes = True
     time_clock = SQLiteClock
     counter = SQLiteCounter
     by_default = Target.inline  # else SQLite stores every CTE that leads to one which is read twice
@@ -109,7 +108,7 @@ class SQLite(Target):
         if isinstance(sql, int) or sql.isidentifier():
             return sql
         return choose(
-            f"typeof({sql}) = 'real'", self.fail("two times are too far apart to count in 64 bits"), sql
+            f"typeof({sql}) = 'real'", self.fail("two numbers are too far apart to count in 64 bits"), sql
         )
 
     def least(self, maybe_null: Number, other: Number) -> Number:
@@ -213,6 +212,9 @@ class SQLite(Target):
         product = f"WITH RECURSIVE product ({names}) AS {bracketed(union_all(start, again))}"
         return bracketed(product + NL + select([rounded], "product", "bit < 0"))
 
+    def reaches_index(self, relation: Relation) -> bool:
+        return relation.source is Source.TABLE
+
     def cut(self, gaps: str, columns: list[str]) -> str:
         chunks = case((f"last_bin - first_bin >= {CHUNK}", _counting(f"(last_bin - first_bin) / {CHUNK}")))
         bounds = self.chunk_bounds(f"first_bin + coalesce(key, 0) * {CHUNK}")
@@ -226,19 +228,36 @@ class SQLite(Target):
     def tabulate(
         self, scope: Scope, count: Number, function: Callable[[Number], Number]
     ) -> Callable[[Number], Number]:
-        numbers = bracketed(select(["key + 1 AS k"], f"json_each({_counting(f'{count} - 1')})"))
-        table = cast("QueryScope", scope).step(
-            "starts", select(["k", f"{function('k')} AS start"], numbers), reuse=self.once
-        )
+        scope = cast("QueryScope", scope)  # time_bucket has no table
+        # Each mention of a setting copies the input's whole query, so they are joined once.
+        counted = scope.step("bin_count", scope.joined(select([f"{count} AS total"])))
+        numbers = bracketed(select(["key + 1 AS k"], f"{counted}, json_each({_counting('total - 1')})"))
+        starts = scope.joined(select(["k", f"{function('k')} AS start"], numbers))
+        table = scope.step("starts", starts, reuse=self.once)
         return lambda number: f"(SELECT start FROM {table} WHERE k = {bare(number)})"
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
     ) -> str:
+        # SQLite copies an outer condition into each branch, where a computed value lacks its column's
+        # affinity, so `v > '0'` would drop added rows. Either forbid the copy, or lend the affinity.
+        if scope.passes_filters:
+            values = [self._with_affinity(scope, value) for value in values]
         added = self.added_by_name(scope, rows, values, appended)
         if relation.columns is not None:
-            return self.assemble_in_order(scope, relation, added, values, appended)
-        return union_all(self.passed(scope, relation, appended), self.joined_to_blank(scope, added, values))
+            result = self.assemble_in_order(scope, relation, added, values, appended)
+        else:
+            result = union_all(
+                self.passed(scope, relation, appended), self.joined_to_blank(scope, added, values)
+            )
+        return result if scope.passes_filters else result + NL + self.fence
+
+    def _with_affinity(self, scope: QueryScope, value: Value) -> Value:
+        if value.is_whole and value.constant is None:
+            return value
+        # A compound subquery has the affinity of its last branch.
+        lent = union_all(select([self.typed(scope, value, "")]), scope.like(value.column)[1:-1])
+        return value._replace(arms=[Arm(True, bracketed(lent))])
 
 
 TARGET = SQLite()
