@@ -102,7 +102,9 @@ def _outer_filter(engine: Engine) -> None:
         reference, outer = (
             gfc.compile(sql, engine.name, known) for sql in (first, f"{filled} WHERE device = 7")
         )
-        through_view = f"SELECT * FROM ({gfc.compile(filled, engine.name, known)}) AS v WHERE device = 7"
-        for label, sql in (("an outer filter", outer), ("a filter on a compiled view", through_view)):
+        engine.execute("DROP VIEW IF EXISTS filled")
+        engine.execute(gfc.compile(f"CREATE VIEW filled AS {filled}", engine.name, known))
+        through_view = "SELECT * FROM filled WHERE device = 7"
+        for label, sql in (("an outer filter", outer), ("a filter on a view", through_view)):
             queries = (consumed(f"({each}) AS filled") for each in (reference, sql))
             _compare(engine, f"{label}, against filtering first ({form})", *queries, is_same=True, repeats=3)

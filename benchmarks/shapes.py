@@ -99,6 +99,6 @@ def _against_polars(engine: Engine) -> None:
         def fill(sql: str = sql) -> int:
             return int(first_row(engine, sql)[0])
 
-        seconds, counts = race({"polars": upsample, "gfc": fill}, 1)
+        seconds, counts = race({"polars": upsample, "gfc": fill}, 2)
         check_same(name, [counts["polars"]], [counts["gfc"]])
         report(name, *map(milliseconds, seconds.values()), f"{seconds['polars'] / seconds['gfc']:.1f}x")

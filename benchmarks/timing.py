@@ -24,13 +24,12 @@ def consumed(relation: str, *more: str) -> str:
 def race(
     jobs: Mapping[_Key, Callable[[], Any]], repeats: int = REPEATS
 ) -> tuple[dict[_Key, float], dict[_Key, Any]]:
-    """Warms up, then takes turns. Returns the best time in seconds, and the result, of each job."""
-    results = {name: job() for name, job in jobs.items()}
-    best = dict.fromkeys(jobs, math.inf)
+    """Takes turns. Returns the best time in seconds, and the result, of each job. The first round warms up."""
+    best, results = dict.fromkeys(jobs, math.inf), {}
     for _ in range(repeats):
         for name, job in jobs.items():
             start = time.perf_counter()
-            job()
+            results[name] = job()
             best[name] = min(best[name], time.perf_counter() - start)
     return best, results
 

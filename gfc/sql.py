@@ -90,6 +90,15 @@ def select(columns: Iterable[str], source: str = "", where: Truth = True, *more:
     return query
 
 
+def with_joins(query: str, source: str, kind: str, joins: list[str]) -> str:
+    """Adds joins to a `select` from `source`."""
+    joined = f"{NL}{kind} ".join(filter(None, [source, *joins]))
+    if not source:
+        return f"{query}{NL}FROM {joined}" if joins else query
+    head, _, tail = query.rpartition(f"FROM {source}")
+    return f"{head}FROM {joined}{tail}"
+
+
 def union_all(*queries: str) -> str:
     return f"{NL}UNION ALL{NL}".join(queries)
 

@@ -62,7 +62,8 @@ def _lookups(plan: Plan) -> list[Lookup]:
 def _pairs(plan: Plan, neighbours: dict[str, str]) -> tuple[str, dict[str, Number]]:
     """Sorts the rows. Returns the step that results, and the columns that describe a gap."""
     order, previous = plan.window(*plan.order), "lag({}) OVER w"
-    window = f"WINDOW w AS ({order})"
+    # A frame of rows spares the engine a search for peers, but Spark allows lead() none.
+    window = f"WINDOW w AS ({order}{' ROWS UNBOUNDED PRECEDING' * ('n' in neighbours)})"
     if any(sql.endswith("earlier") for sql in neighbours.values()):
         # Functions that share a frame share a pass over the partition.
         window += f",{NL}  earlier AS ({order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"

@@ -24,9 +24,8 @@ def expand(plan: Plan, gaps: str, stages: Stages) -> str:
     scope, target = plan.scope, plan.scope.target
     rows = scope.extend("spans", scope.extend("ends", gaps, stages.ends), stages.spans)
     if any(name != sql for name, sql in stages.per_gap.items()):
-        fence = [target.fence] if target.fence and not scope.passes_filters else []
         rows = scope.step(
-            "slopes", select([*named(stages.per_gap), "first_bin", "last_bin"], rows, True, *fence)
+            "slopes", select([*named(stages.per_gap), "first_bin", "last_bin"], rows, True, *scope.fence)
         )
     rows = scope.step("bins", target.series(rows, [*stages.per_gap]))
     exists = plan.bins.exists("bin")

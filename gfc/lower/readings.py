@@ -83,13 +83,16 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     bounds = _bounds(clause, axis)
 
     def extent(is_needed: Truth) -> tuple[Number, Number]:
-        key = clock.order("t")[0]
-        ends = select([f"min({key}) AS earliest", f"max({key}) AS latest"], rows)
+        # Comparing the column itself is quicker, where its values are in time order.
+        is_raw = target.syntax.has_time_types
+        key = f"i.{time.sql}" if is_raw else clock.order("t")[0]
+        ends = select([f"min({key}) AS earliest", f"max({key}) AS latest"], source if is_raw else rows)
         step = scope.step("extent", ends, reuse=target.once, for_settings=True)
-        first, last = (
-            clock.moment(str(scope.setting(end, case((is_needed, f"(SELECT {end} FROM {step})"))))).tick
+        times = (
+            str(scope.setting(end, case((is_needed, f"(SELECT {end} FROM {step})"))))
             for end in ("earliest", "latest")
         )
+        first, last = (clock.moment(clock.stamp(each) if is_raw else each).tick for each in times)
         if bounds:
             first = case((is_needed, target.least(first, bounds[0].tick)))
             last = case((is_needed, target.greatest(last, bounds[1].tick)))
@@ -98,12 +101,14 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     bins = make_bins(axis, clause.grid, extent)
     plan = Plan(clause, scope, axis, bins, bounds, [*keys], carried, order, [*marks], rows, [*columns])
     if bins.is_costly:
-        ticks = Columns()
-        guesses = Columns()
+        scope.passes_filters = False  # the table of starts reads the whole input anyway
+        ticks, guesses = Columns(), Columns()
         slot = named({"slot": bins.slot(ticks.moment("", clock.moment("t")), guesses.keep)})
-        timed = scope.extend("counted", rows, ticks, reuse=target.inline)
-        timed = scope.extend("guessed", timed, guesses, reuse=target.inline)
-        plan.rows = scope.step("slotted", select([*columns, *slot], timed), reuse=target.inline)
+        for role, more in (("counted", named(ticks)), ("guessed", named(guesses)), ("slotted", slot)):
+            kept = list(columns) if more is slot else ["*"]
+            if more or scope.fence:
+                query = select([*kept, *more], plan.rows, True, *scope.fence)
+                plan.rows = scope.step(role, query, reuse=target.inline)
         plan.marks.append("slot")
         plan.columns.append("slot")
     if target.thins_rows:

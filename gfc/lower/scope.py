@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gfc.ir import Column, GapFill, Relation
 from gfc.lower.settings import Settings
-from gfc.sql import NL, Moment, Number, Select, Truth, all_of, bare, bracketed, named, select
+from gfc.sql import NL, Moment, Number, Select, Truth, all_of, bare, bracketed, named, select, with_joins
 
 if TYPE_CHECKING:
     from gfc.targets import Target
@@ -119,7 +119,7 @@ class QueryScope(Scope):
     def step(self, role: str, query: str, *, reuse: str = "", for_settings: bool = False) -> str:
         """Adds a CTE and returns its name."""
         name = self.prefix + role
-        query = self.reading(query)
+        query = self.target.reading(self, query)
         if self._stand_in and not for_settings:
             query = query.replace(*self._stand_in)
         step = f"{name} AS {reuse or self.target.by_default}{bracketed(query)}"
@@ -129,10 +129,6 @@ class QueryScope(Scope):
             self._steps.append(step)
             self._later.append(f"FROM {name} ")
         return name
-
-    def reading(self, query: str) -> str:
-        """A query that may read settings, in the way that the target prefers."""
-        return self.joined(query) if self.target.joins_settings else query
 
     def joined(self, query: str) -> str:
         """Reads settings through one join in place of a subquery for each mention."""
@@ -148,11 +144,12 @@ class QueryScope(Scope):
                 joins.append(
                     bracketed(select(named({alias: name for name, alias in aliases.items()}), group.name))
                 )
-        joined = f"{NL}CROSS JOIN ".join(filter(None, [source, *joins]))
-        if not source:
-            return f"{query}{NL}FROM {joined}" if joins else query
-        head, _, tail = query.rpartition(f"FROM {source}")
-        return f"{head}FROM {joined}{tail}"
+        return with_joins(query, source, "CROSS JOIN", joins)
+
+    @property
+    def fence(self) -> list[str]:
+        """Ends a step whose values the engine would else compute again wherever they are named."""
+        return [self.target.fence] if self.target.fence and not self.passes_filters else []
 
     def extend(self, role: str, rows: str, columns: Columns, *, reuse: str = "") -> str:
         """Adds columns to the step `rows`, if there are any."""
@@ -176,6 +173,6 @@ class QueryScope(Scope):
             step for group in self._settings.values() for step in group.steps(self._probes, target.once)
         ]
         if isinstance(guard := target.guard(self._checks(folded=False)), str):
-            passed = self.reading(select([f"{guard} AS passed"]))
+            passed = self.target.reading(self, select([f"{guard} AS passed"]))
             steps.append(f"{self.prefix}checks AS {target.once}{bracketed(passed)}")
         return bracketed(f"WITH {f',{NL}'.join(steps + self._steps)}{NL}{result}")

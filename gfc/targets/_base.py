@@ -35,10 +35,9 @@ class Target(Types):
     once = "MATERIALIZED "  # makes a CTE run once
     inline = "NOT MATERIALIZED "  # makes a CTE run where it is read
     by_default = ""  # for a CTE that is read once
-    fence = ""  # ends a step whose values would else be computed again for each row that they are joined to
+    fence = ""  # keeps a step from being merged into the next
     cuts_gaps = True  # `series` builds an array, so a long gap goes through `cut` first
     checks_while_binding = False  # has a `binding_guard`
-    joins_settings = False  # planning a scalar subquery is slow
     skips_nulls_quickly = False  # IGNORE NULLS takes linear time
     has_arg_max = False  # else the nearest value is found by its distance in rows
     thins_rows = False  # hashing every row costs far less than sorting it
@@ -51,6 +50,10 @@ class Target(Types):
     def input(self, query: str, source: Source) -> str:
         """The body of the input's CTE. Every read of it must give the same rows."""
         return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
+
+    def reading(self, scope: QueryScope, query: str) -> str:
+        """Lets a target turn a step's subqueries, on settings or on the table of starts, into joins."""
+        return query
 
     def reaches_index(self, relation: Relation) -> bool:
         """Whether the engine could push an outer filter on the partition down to an index of the input."""
@@ -98,7 +101,7 @@ class Target(Types):
         ]
         columns = columns or self.all_columns(scope, taken)
         extra = [f"{sql} AS {column.sql}" for column, sql, _ in appended]
-        return scope.reading(select([columns, *extra], source or f"{scope.input} AS i", scope.checked))
+        return self.reading(scope, select([columns, *extra], source or f"{scope.input} AS i", scope.checked))
 
     def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
         """Adds the step with the typed values of added rows, under the given names."""

@@ -29,6 +29,7 @@ from gfc.targets._values import Arm
 from gfc.targets._zones import END_YEAR, offsets
 
 _SECOND = 10**6
+_SECONDS = "????-??-??[ T]??:??:??"
 _YEARS_1_TO_9999 = "BETWEEN -62135596800 AND 253402300799"
 
 
@@ -62,7 +63,7 @@ class SQLiteClock(Clock):
         return bracketed(select([str(body(*names))], bracketed(select(named(names)))))
 
     def value_beside(self, moment: Moment, time: str) -> Arm:
-        return Arm(True, case((f"{time} IS NOT NULL", self.value(moment, time).sql)))
+        return Arm(True, case((f"{time} IS NOT NULL", self._spelled(moment, time, self._is_plain(time)).sql)))
 
     @staticmethod
     def _zone(text: str) -> str:
@@ -97,10 +98,18 @@ class SQLiteClock(Clock):
             )
 
         zone = self._zone(time)
-        # Every month has these days, so that unixepoch alone can check the most common spellings.
-        is_simple = f"{time} GLOB '????-??-??[ T]??:??:??' AND substr({time}, 9, 2) < '29'"
+        # unixepoch reads the common spellings quickly, but would take February 30.
+        day = f"substr({time}, 1, 10)"
+        is_day = f"(substr({time}, 9, 2) < '29' OR date({day}, '+0 days') = {day})"
+        common = (f"{_SECONDS}Z", f"{_SECONDS}[+-]??:??", "????-??-??")
+        is_whole = any_of(*(f"{time} GLOB '{pattern}'" for pattern in (_SECONDS, *common)))
+        has_millis = f"rtrim({time}, 'Z') GLOB '{_SECONDS}.[0-9][0-9][0-9]'"
         return case(
-            (is_simple, f"unixepoch({time}) * {_SECOND}"),
+            (f"{is_whole} AND {is_day}", f"unixepoch({time}) * {_SECOND}"),
+            (
+                f"{has_millis} AND {is_day}",
+                f"unixepoch(substr({time}, 1, 19)) * {_SECOND} + substr({time}, 21, 3) * 1000",
+            ),
             (f"typeof({time}) = 'integer'", case((f"{time} {_YEARS_1_TO_9999}", f"{time} * {_SECOND}"))),
             (
                 f"typeof({time}) = 'text'",
@@ -113,7 +122,12 @@ class SQLiteClock(Clock):
         return call("coalesce", [self._parsed(time), case((f"{time} IS NOT NULL", wrong))])
 
     def marks(self, time: str) -> dict[str, str]:
-        return {"t": self.stamp(time), "spelling": time}
+        # The most common spelling is kept as '', which is quicker to sort.
+        return {"t": self.stamp(time), "spelling": case((self._is_plain(time), "''"), otherwise=time)}
+
+    @staticmethod
+    def _is_plain(time: str) -> str:
+        return f"{time} GLOB '????-??-?? ??:??:??'"
 
     def per_gap(self) -> dict[str, Number]:
         return {"spelling": "coalesce(prev_spelling, spelling)"}
@@ -125,7 +139,10 @@ class SQLiteClock(Clock):
         nanos = case((f"typeof({stamp}) = 'text'", f"substr({stamp}, -3) + 0"), otherwise=0)
         return Moment(self.target.bigint(stamp), nanos)
 
-    def value(self, moment: Moment, sample: str = "spelling") -> Arm:
+    def value(self, moment: Moment) -> Arm:
+        return self._spelled(moment, "coalesce(nullif(spelling, ''), '0000-00-00 00:00:00')", "spelling = ''")
+
+    def _spelled(self, moment: Moment, sample: str, is_plain: str) -> Arm:
         """Spelled like the time `sample`."""
         target = self.target
         has_fraction = not self.on_seconds and any_of(
@@ -153,12 +170,15 @@ class SQLiteClock(Clock):
         too_fine = target.fail(
             f"a bin start is finer than the whole Unix seconds of {self.what}, such as", sample
         )
-        is_plain = f"{sample} GLOB '????-??-?? ??:??:??'"
+        is_whole = has_fraction is False or f"NOT {has_fraction}"
+        in_utc = f"{sample} GLOB '{_SECONDS}*' AND substr({sample}, 20) IN ('', 'Z', '+00:00')"
+        like_sample = f"strftime('%Y-%m-%d' || substr({sample}, 11, 1) || '%H:%M:%S', {seconds}, 'unixepoch')"
         sql = case(
             (
-                all_of(is_plain, has_fraction is False or f"NOT {has_fraction}"),
+                all_of(is_plain, is_whole),
                 f"datetime({seconds}, 'unixepoch')",
             ),
+            (all_of(in_utc, is_whole), f"{like_sample} || substr({sample}, 20)"),
             (f"typeof({sample}) = 'integer'", case((has_fraction, too_fine), otherwise=seconds)),
             otherwise=self._let(spell, zone=self._zone(sample), tick=moment.tick),
         )

@@ -51,6 +51,7 @@ class Postgres(Target):
         has_nanoseconds=False,
         own_bucket_origin=10959,
     )
+    fence = "OFFSET 0"
     cuts_gaps = False
     time_clock = PostgresClock
 

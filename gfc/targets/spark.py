@@ -140,7 +140,7 @@ class Spark(Target):
     binds_by_lambda = True
     time_clock = SparkClock
     once = inline = ""
-    folds_types = checks_while_binding = joins_settings = skips_nulls_quickly = True
+    folds_types = checks_while_binding = skips_nulls_quickly = True
 
     def escaped(self, text: str) -> str:
         # Spark would replace ${name} with a setting.
@@ -238,6 +238,9 @@ class Spark(Target):
             # Spark copies a CTE to each reader unless it is nondeterministic.
             query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0")
         return bracketed(query)
+
+    def reading(self, scope: QueryScope, query: str) -> str:
+        return scope.joined(query)  # Spark plans each scalar subquery apart, and slowly
 
     def cut(self, gaps: str, columns: list[str]) -> str:
         gaps = bracketed(select(["*"], gaps, "is_gap"))

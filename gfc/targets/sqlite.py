@@ -7,7 +7,21 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from gfc.ir import Column, Expression, Kind, Relation, Source
-from gfc.sql import NL, Number, Truth, all_of, any_of, bare, bracketed, case, choose, select, union_all
+from gfc.sql import (
+    NL,
+    Number,
+    Select,
+    Truth,
+    all_of,
+    any_of,
+    bare,
+    bracketed,
+    case,
+    choose,
+    select,
+    union_all,
+    with_joins,
+)
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
 from gfc.targets._syntax import Quoting, Syntax
@@ -214,6 +228,20 @@ class SQLite(Target):
 
     def reaches_index(self, relation: Relation) -> bool:
         return relation.source is Source.TABLE
+
+    def reading(self, scope: QueryScope, query: str) -> str:
+        # A correlated subquery opens its table anew for each row.
+        table = f"{scope.prefix}starts"
+        lookup = re.compile(rf"[(]SELECT start FROM {table} WHERE k = ((?:guess|bin)(?: [+-] [0-9]+)*)[)]")
+        if not isinstance(query, Select):
+            return query
+        numbers = list(dict.fromkeys(lookup.findall(query)))
+        names = {number: f"{number.split()[0]}_start{at}" for at, number in enumerate(numbers, 1)}
+        joins = [
+            f"(SELECT k AS {name}_k, start AS {name} FROM {table}) ON {name}_k = {number}"
+            for number, name in names.items()
+        ]
+        return with_joins(lookup.sub(lambda found: names[found[1]], query), query.source, "LEFT JOIN", joins)
 
     def cut(self, gaps: str, columns: list[str]) -> str:
         chunks = case((f"last_bin - first_bin >= {CHUNK}", _counting(f"(last_bin - first_bin) / {CHUNK}")))

@@ -126,6 +126,8 @@ def story(request, tmp_path, monkeypatch):
             monkeypatch.setenv("PGDATABASE" if key == "dbname" else f"PG{key.upper()}", str(value))
     yield Story(root, request.param, lambda: nullcontext(engine))
     engine.execute("DROP SCHEMA IF EXISTS sensors CASCADE")
+    if request.param == "spark":  # dbt turned it off in the session that all tests share
+        engine.execute("SET spark.sql.ansi.enabled = true")
 
 
 def test_the_project_builds(story):
