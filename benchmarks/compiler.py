@@ -15,6 +15,7 @@ from benchmarks.workloads import clause
 from gfc.targets import NAMES
 
 _QUERY = f"SELECT * FROM readings {clause()}"
+_SCHEMA = "CREATE TABLE readings (device INT, ts TIMESTAMP, temperature DOUBLE, status STRING, alarms INT)"
 
 
 def _python(*arguments: str) -> None:
@@ -32,8 +33,10 @@ def run() -> None:
         seconds, _ = race({"sqlglot": partial(_python, "-c", "import sqlglot"), "gfc": command}, 15)
         _report(f"cold `gfc compile` for {target}, against `import sqlglot`", *seconds.values())
     for target in NAMES:
-        transpile = partial(sqlglot.transpile, gfc.compile(_QUERY, target), target, target)
-        seconds, _ = race({"sqlglot": transpile, "gfc": partial(gfc.compile, _QUERY, target)}, 30)
+        # sqlglot cannot read what Spark needs without a schema.
+        compile_ = partial(gfc.compile, _QUERY, target, _SCHEMA if target == "spark" else None)
+        transpile = partial(sqlglot.transpile, compile_(), target, target)
+        seconds, _ = race({"sqlglot": transpile, "gfc": compile_}, 30)
         _report(f"a warm clause for {target}, against transpiling its output", *seconds.values())
     check, cold = dbt_check.measure().values()
     _report("`gfc dbt --check` of 1,000 models, against a cold `gfc compile`", cold, check)

@@ -24,7 +24,7 @@ def consumed(relation: str, *more: str) -> str:
 def race(
     jobs: Mapping[_Key, Callable[[], Any]], repeats: int = REPEATS
 ) -> tuple[dict[_Key, float], dict[_Key, Any]]:
-    """Takes turns. Returns the best time in seconds, and the result, of each job. The first round warms up."""
+    """Takes turns. Returns each job's best time in seconds, and its result. The first round warms up."""
     best, results = dict.fromkeys(jobs, math.inf), {}
     for _ in range(repeats):
         for name, job in jobs.items():
@@ -41,6 +41,8 @@ def first_row(engine: Engine, sql: str) -> tuple[Any, ...]:
 def race_sql(
     engine: Engine, queries: Mapping[str, str], repeats: int = REPEATS
 ) -> tuple[dict[str, float], dict[str, Any]]:
+    if engine.name == "spark" and repeats > 1:
+        repeats *= 2  # the JVM is slow to warm up
     return race({name: partial(first_row, engine, sql) for name, sql in queries.items()}, repeats)
 
 

@@ -38,6 +38,7 @@ TYPES = {
 FORMS = {
     "schema": "SELECT * FROM t GAP FILL ({clause})",
     "no schema": "SELECT * FROM t GAP FILL ({clause})",
+    "filtered, schema": "SELECT * FROM t GAP FILL ({clause}) WHERE 1 = 1",
     "named columns": "SELECT {results} FROM t GAP FILL ({clause})",
     "cte": "WITH c AS (SELECT {inputs} FROM t) SELECT * FROM c GAP FILL ({clause})",
     "subquery": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS s GAP FILL ({clause})",
@@ -129,7 +130,7 @@ class Bench:
         )
         self.load(case.table)
         with self.zone(case.session_zone):
-            schema = form in ("schema", "subquery, schema")
+            schema = form == "schema" or form.endswith(", schema")
             fault = self._fault(sql, expected, schema, may_fail=case.past_a_limit)
         return fault and f"{fault}session zone {case.session_zone}, input t:\n{case.table}"
 

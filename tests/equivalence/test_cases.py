@@ -10,7 +10,7 @@ from .case import load_cases
 
 def forms_for(engine: str) -> list[str]:
     """The property tests take the other forms in turn. With GFC_TEST_SCALE above 1, every case takes all."""
-    return list(FORMS)[: None if SCALE > 1 else 3 if engine == "postgres" else 2]
+    return list(FORMS)[: None if SCALE > 1 else {"postgres": 4, "sqlite": 3}.get(engine, 2)]
 
 
 @pytest.mark.parametrize(

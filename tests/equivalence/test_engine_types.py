@@ -1,0 +1,76 @@
+"""Types, and rules of comparing, that only one engine has."""
+
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+
+from .bench import on
+
+HOURLY = "t GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {})"
+
+
+def load(bench, type_, first, last, name="v"):
+    rows = [[1, "2025-01-01 00:00:00", first], [1, "2025-01-01 02:00:00", last]]
+    bench.load_native({"k": "integer", "ts": "timestamp", name: type_}, rows)
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    ("type_", "fill", "condition"),
+    [("REAL", "LINEAR", "v > '0'"), ("TEXT", "FFILL", "v = 5"), ("INTEGER", "CONSTANT 5", "v IN ('5')")],
+)
+def test_added_rows_compare_with_their_columns_affinity(bench, schema, type_, fill, condition):
+    load(bench, type_, 5, 5)
+    assert bench.rows(
+        f"SELECT count(*) FROM {HOURLY.format(f'FILL (v {fill})')} WHERE {condition}", schema
+    ) == [(3,)]
+
+
+@on("sqlite")
+def test_time_bucket_of_an_aggregate(bench, schema):
+    load(bench, "REAL", 1, 3)
+    sql = f"SELECT time_bucket(INTERVAL 1 MONTH, max(ts)) FROM {HOURLY.format('')}"
+    assert bench.rows(sql, schema) == [("2025-01-01 00:00:00",)]
+
+
+@pytest.fixture
+def own_types(bench):
+    bench.engine.execute("CREATE TYPE pair AS (x int, y text)")
+    bench.engine.execute("CREATE DOMAIN positive AS numeric(5,2) CHECK (VALUE > 1)")
+    yield
+    bench.engine.execute("DROP TYPE pair, positive CASCADE")
+
+
+@on("postgres")
+@pytest.mark.usefixtures("own_types")
+@pytest.mark.parametrize("columns", ["*", "k, ts, v"])
+@pytest.mark.parametrize(
+    ("type_", "fill", "ends", "expected"),
+    [("pair", "FFILL", ("(1,)", None), "(1,)"), ("positive", "LINEAR", ("2", "2.05"), Decimal("2.03"))],
+)
+def test_composites_and_domains(bench, schema, columns, type_, fill, ends, expected):
+    load(bench, type_, *ends)
+    rows = bench.rows(f"SELECT {columns} FROM {HOURLY.format(f'FILL (v {fill})')} ORDER BY ts", schema)
+    assert rows[1] == (1, datetime(2025, 1, 1, 1), expected)
+
+
+@on("postgres")
+@pytest.mark.parametrize("name", ["s", "cpu%"])
+def test_a_column_that_the_query_does_not_name(bench, schema, name):
+    load(bench, "integer", 1, 3, name)
+    sql = f"SELECT * FROM {HOURLY.format('BIN_START')} WHERE ts = %s"
+    hour = datetime(2025, 1, 1, 1)
+    assert bench.rows(sql, schema, [hour]) == [(1, hour, None, hour)]
+
+
+@on("duckdb")
+def test_zoned_nanoseconds_need_a_schema(bench):
+    times = [["2025-01-01 00:00:00.000000001+00"], ["2025-01-01 01:00:00.000000001+00"]]
+    bench.load_native({"ts": "TIMESTAMPTZ_NS"}, times)
+    sql = "SELECT * FROM t GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR) ORDER BY ts"
+    with bench.zone("Asia/Tokyo"):
+        assert [ts[11:] for (ts,) in bench.rows(sql, True)] == [
+            f"0{hour}:00:00.00000000{nanos}+00:00" for hour in (0, 1) for nanos in (0, 1)
+        ]
+    bench.expect_error(sql, "give a schema")

@@ -1,0 +1,57 @@
+"""What the engines plan to do. Speed itself belongs to the benchmark."""
+
+import re
+
+from .bench import on
+from .table import Table
+
+CLAUSE = "GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL ({}))"
+SORTS = {"postgres": r"Sort Key", "duckdb": r'"WINDOW"', "sqlite": r"FOR ORDER BY", "spark": r"\bSort \["}
+EXPLAIN = {"duckdb": "EXPLAIN (FORMAT json)", "sqlite": "EXPLAIN QUERY PLAN"}
+
+
+def load(bench, devices=2):
+    columns = {"k": "int", "ts": "timestamp"} | {f"v{at}": "double" for at in range(10)}
+    rows = [[k, time, *range(10)] for k in range(devices) for time in ("10:00", "12:00")]
+    bench.load(Table.of(columns, rows))
+
+
+def plan(bench, sql, schema):
+    explained = f"{EXPLAIN.get(bench.name, 'EXPLAIN')} {bench.compile(sql, schema)}"
+    return "\n".join(str(row[-1]) for row in bench.engine.query(explained).rows())
+
+
+def test_more_filled_columns_need_no_more_sorts(bench, schema):
+    load(bench)
+
+    def sorts(count):
+        fills = ", ".join(f"v{at} {('LINEAR', 'FFILL', 'BFILL')[at % 3]}" for at in range(count))
+        return len(
+            re.findall(SORTS[bench.name], plan(bench, f"SELECT * FROM t {CLAUSE.format(fills)}", schema))
+        )
+
+    assert 0 < sorts(10) <= sorts(1)
+
+
+@on("spark")
+def test_spark_never_gathers_a_partitioned_input(bench, schema):
+    load(bench)
+    planned = plan(bench, f"SELECT * FROM t {CLAUSE.format('v0 LINEAR, v1 FFILL')}", schema)
+    assert re.findall(r"Exchange (\w+)", planned) == ["hashpartitioning"]
+
+
+def check_index_is_used(bench, sql, schema):
+    planned = plan(bench, sql, schema)
+    assert "by_device" in planned
+    assert not re.search(r"Seq Scan on t\b|SCAN t\b.*\n(?!$)", planned)
+
+
+@on("postgres", "sqlite")
+def test_an_outer_filter_reaches_the_index(bench, schema):
+    load(bench, 2000)
+    bench.engine.execute("CREATE INDEX by_device ON t (k, ts)")
+    bench.engine.execute("ANALYZE t")
+    filled = f"t {CLAUSE.format('v0 LINEAR')}"
+    check_index_is_used(bench, f"SELECT * FROM {filled} WHERE k = 7", schema)
+    if schema:
+        check_index_is_used(bench, f"SELECT * FROM (SELECT * FROM {filled}) AS f WHERE k = 3 + 4", schema)
