@@ -22,7 +22,9 @@ class Stages:
 def expand(plan: Plan, gaps: str, stages: Stages) -> str:
     """Returns a step with the columns of `stages`, from `per_gap` on."""
     scope, target = plan.scope, plan.scope.target
-    rows = scope.extend("spans", scope.extend("ends", gaps, stages.ends), stages.spans)
+    rows = scope.extend("ends", gaps, stages.ends)
+    if stages.spans:
+        rows = scope.step("spans", select(["*", *named(stages.spans)], rows, True, *scope.fence))
     if any(name != sql for name, sql in stages.per_gap.items()):
         rows = scope.step(
             "slopes", select([*named(stages.per_gap), "first_bin", "last_bin"], rows, True, *scope.fence)
