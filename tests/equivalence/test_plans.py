@@ -42,8 +42,9 @@ def test_spark_never_gathers_a_partitioned_input(bench, schema):
 
 def check_index_is_used(bench, sql, schema):
     planned = plan(bench, sql, schema)
-    assert "by_device" in planned
-    assert not re.search(r"Seq Scan on t\b|SCAN t\b.*\n(?!$)", planned)
+    # SQLite lists scans that never run, and stores an input that might be a view.
+    searches = re.findall(r"SEARCH t USING.* by_device|Index Scan (?:on|using) by_device", planned)
+    assert len(searches) == (1 if bench.name == "sqlite" and not schema else 2)
 
 
 @on("postgres", "sqlite")
