@@ -67,9 +67,10 @@ class Scalars(ABC):
     def double(self, sql: Number) -> str:
         return f"CAST({bare(sql)} AS {self.syntax.double_type})"
 
-    @abstractmethod
     def whole_number(self, sql: str) -> str:
         """A number or text as a BIGINT, or NULL if it is not a whole number."""
+        whole = f"TRY_CAST({sql} AS BIGINT)"
+        return case((f"{whole} = TRY_CAST({sql} AS DECIMAL(38, 9))", whole))
 
     def checked(self, sql: Number) -> Number:
         """Fails if integer arithmetic has overflowed."""

@@ -142,10 +142,6 @@ class DuckDB(Target):
         # The digits of round() are computed while binding.
         return not checks or f"round(1.0, {self._zero_unless(checks)}) = 1"
 
-    def whole_number(self, sql: str) -> str:
-        whole = f"TRY_CAST({sql} AS BIGINT)"
-        return case((f"{whole} = TRY_CAST({sql} AS DECIMAL(38, 9))", whole))
-
     def quotient(self, left: Number, right: Number) -> str:
         return product(left, "//", right)
 

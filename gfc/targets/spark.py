@@ -155,10 +155,6 @@ class Spark(Target):
         field = case(*faults, otherwise="'year'")
         return not checks or f"date_part({field}, DATE '1970-01-01') = 1970"
 
-    def whole_number(self, sql: str) -> str:
-        whole = f"try_cast({sql} AS BIGINT)"
-        return case((f"{whole} = try_cast({sql} AS DECIMAL(38, 9))", whole))
-
     def quotient(self, left: Number, right: Number) -> str:
         return product(left, "div", right)
 

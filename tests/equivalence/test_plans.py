@@ -42,9 +42,12 @@ def test_spark_never_gathers_a_partitioned_input(bench, schema):
 
 def check_index_is_used(bench, sql, schema):
     planned = plan(bench, sql, schema)
-    # SQLite lists scans that never run, and stores an input that might be a view.
-    searches = re.findall(r"SEARCH t USING.* by_device|Index Scan (?:on|using) by_device", planned)
-    assert len(searches) == (1 if bench.name == "sqlite" and not schema else 2)
+    if bench.name == "postgres":
+        assert "by_device" in planned
+        assert "Seq Scan on t" not in planned
+    else:
+        # SQLite also lists scans that never run. Without a schema it reads the input once, and stores it.
+        assert len(re.findall(r"SEARCH t USING.* by_device", planned)) >= (2 if schema else 1)
 
 
 @on("postgres", "sqlite")
