@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import subprocess
 import sys
 from functools import partial
@@ -27,6 +28,9 @@ def _report(label: str, reference: float, own: float) -> None:
 
 
 def run() -> None:
+    logging.getLogger("sqlglot").setLevel(
+        logging.ERROR
+    )  # it warns of the JSON paths that raise SQLite's errors
     heading("the compiler", "reference", "gfc", "ratio")
     for target in NAMES:
         command = partial(_python, "-m", "gfc", "compile", "-", "--target", target)

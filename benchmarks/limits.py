@@ -15,16 +15,15 @@ _MEMORY = {
     "duckdb": ("SET memory_limit = '{}MB'", "RESET memory_limit"),
     "postgres": ("SET work_mem = '{}MB'", "SET work_mem = '256MB'"),
     "sqlite": ("PRAGMA soft_heap_limit = {}000000", "PRAGMA soft_heap_limit = 0"),
-    "spark": (
-        "SET spark.sql.windowExec.buffer.spill.threshold = {}000",
-        "RESET spark.sql.windowExec.buffer.spill.threshold",
-    ),
 }
-_LITTLE_MEMORY = {"duckdb": 200, "postgres": 4, "sqlite": 4, "spark": 5}
+_LITTLE_MEMORY = {"duckdb": 200, "postgres": 4, "sqlite": 4}
 
 
 @contextmanager
 def _memory(engine: Engine, megabytes: int) -> Iterator[None]:
+    if engine.name not in _MEMORY:
+        yield
+        return
     limit, reset = _MEMORY[engine.name]
     engine.execute(limit.format(megabytes))
     yield
@@ -60,16 +59,8 @@ def run(engine: Engine) -> None:
     Workload(60).load(engine, bins * 2, "more")
     _compare(engine, "ten times the rows", _filled(engine, "fewer"), _filled(engine, "more"))
 
-    roomy, expected = race_sql(engine, {"": _filled(engine, "more")}, 1)
-    with _memory(engine, _LITTLE_MEMORY[engine.name]):
-        tight, got = race_sql(engine, {"": _filled(engine, "more")}, 1)
-    check_same("spilling", expected[""], got[""])
-    report(
-        "spilling to disk, against not",
-        milliseconds(roomy[""]),
-        milliseconds(tight[""]),
-        f"{tight[''] / roomy['']:.2f}",
-    )
+    if engine.name in _LITTLE_MEMORY:
+        _spill(engine)
 
     for table, length in (("short_run", 200_000), ("long_run", 2_000_000)):
         only_ends = {"temperature": ("DOUBLE PRECISION", f"if(bin < 9 OR bin > {length - 9}, bin, NULL)")}
@@ -108,3 +99,16 @@ def _outer_filter(engine: Engine) -> None:
         for label, sql in (("an outer filter", outer), ("a filter on a view", through_view)):
             queries = (consumed(f"({each}) AS filled") for each in (reference, sql))
             _compare(engine, f"{label}, against filtering first ({form})", *queries, is_same=True, repeats=3)
+
+
+def _spill(engine: Engine) -> None:
+    roomy, expected = race_sql(engine, {"": _filled(engine, "more")}, 1)
+    with _memory(engine, _LITTLE_MEMORY[engine.name]):
+        tight, got = race_sql(engine, {"": _filled(engine, "more")}, 1)
+    check_same("spilling", expected[""], got[""])
+    report(
+        "spilling to disk, against not",
+        milliseconds(roomy[""]),
+        milliseconds(tight[""]),
+        f"{tight[''] / roomy['']:.2f}",
+    )

@@ -43,7 +43,10 @@ class Workload:
             {"DOUBLE PRECISION": "DOUBLE", "TIMESTAMPTZ": "TIMESTAMP"} if engine.name == "spark" else {}
         )
         types = {name: spelling.get(type_, type_) for name, (type_, _) in columns.items()}
-        values = ", ".join(f"CAST({value} AS {type_}) AS {name}" for name, (type_, value) in columns.items())
+        values = ", ".join(
+            f"CAST({value} AS {type_.removesuffix('_NTZ')}) AS {name}"
+            for name, (type_, value) in columns.items()
+        )
         rows = f"(SELECT i, i // {devices} AS bin FROM range({bins}) AS r (i))"
         present = f"{draw(0, 100)} < {self.percent_present}"
         engine.load_from(table, f"SELECT {values} FROM {rows} WHERE {present} ORDER BY ts, device", types)
