@@ -185,6 +185,9 @@ class SQLiteClock(Clock):
         return Arm(True, sql)
 
     def read(self, name: str, sql: str) -> Reading:
+        # SQLite takes '2025-01-06' + 1 for 2026, which would pass for a time in 1970.
+        is_year = f"typeof({sql}) = 'integer' AND {sql} BETWEEN 1900 AND 2200"
+        self.scope.check(is_year, "an origin or bound looks like a year: add days with date(x, '+1 day')")
         stamp = str(self.scope.setting(f"{name}_stamp", self._parsed(sql)))
         tick, nanos = self.moment(stamp)
         return Reading(tick, nanos, f"(typeof({sql}) = 'integer' OR {self._zone(sql)} <> '')", tick)

@@ -74,3 +74,10 @@ def test_zoned_nanoseconds_need_a_schema(bench):
             f"0{hour}:00:00.00000000{nanos}+00:00" for hour in (0, 1) for nanos in (0, 1)
         ]
     bench.expect_error(sql, "give a schema")
+
+
+@on("sqlite")
+def test_a_number_added_to_a_text_time_is_refused(bench, schema):
+    load(bench, "REAL", 1, 3)
+    sql = f"SELECT * FROM {HOURLY.format('ALIGN TO (SELECT max(ts) FROM t) + 1')}"
+    bench.expect_error(sql, "looks like a year", schema)
