@@ -13,7 +13,8 @@ from gfc.lower.carry import find_gaps
 from gfc.lower.expand import Stages, expand
 from gfc.lower.grid import make_bins
 from gfc.lower.linear import linear
-from gfc.lower.readings import Plan, read
+from gfc.lower.plan import Plan
+from gfc.lower.readings import read
 from gfc.lower.scope import QueryScope, Scope
 from gfc.sql import case, render
 from gfc.targets import Arm, Target, Value

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from gfc.ir import Method
 from gfc.lower.gaps import measure
-from gfc.lower.readings import Plan
+from gfc.lower.plan import Plan
+from gfc.lower.ties import IS_TIE, settle
 from gfc.sql import NL, Number, all_of, any_of, case, named, select, union_all
 from gfc.targets import CHUNK, Target
 
 _BOUNDS = ("first_bin", "last_bin")
+_LAG = "lag({}) OVER w"
 
 
 class Lookup(NamedTuple):
@@ -59,49 +61,62 @@ def _lookups(plan: Plan) -> list[Lookup]:
     return lookups
 
 
-def _pairs(plan: Plan, neighbours: dict[str, str]) -> tuple[str, dict[str, Number]]:
+def _pairs(
+    plan: Plan, previous: str, neighbours: dict[str, str], windows: str
+) -> tuple[str, dict[str, Number]]:
     """Sorts the rows. Returns the step that results, and the columns that describe a gap."""
-    order, previous = plan.window(*plan.order), "lag({}) OVER w"
-    # A frame of rows spares the engine a search for peers, but Spark allows lead() none.
-    window = f"WINDOW w AS ({order}{' ROWS UNBOUNDED PRECEDING' * ('n' in neighbours)})"
-    if any(sql.endswith("earlier") for sql in neighbours.values()):
-        # Functions that share a frame share a pass over the partition.
-        window += f",{NL}  earlier AS ({order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
-        previous = "last({}) OVER earlier"
     marks = {f"prev_{mark}": previous.format(mark) for mark in plan.marks}
-    pairs = select(["*", *named(marks | neighbours)], plan.rows, True, window)
+    pairs = select(["*", *named(marks | neighbours)], plan.rows, True, f"WINDOW {windows}")
     pairs, gap = measure(plan, plan.scope.step("pairs", pairs))
     return pairs, {key: key for key in plan.keys} | gap
 
 
 def find_gaps(plan: Plan) -> str:
     """Returns a step with a row for each gap, or for each chunk of a long one."""
-    scope, target, lookups = plan.scope, plan.scope.target, _lookups(plan)
-    found = [each.name for each in lookups]
-    if not lookups or target.skips_nulls_quickly:
-        pairs, gap = _pairs(plan, {each.name: each.skipping_nulls for each in lookups})
-        return scope.step(
-            "gaps", _gaps(plan, scope.step("spaced", select([*named(gap), *found], pairs)), gap, found)
-        )
+    lookups = _lookups(plan)
+    in_one_pass = not lookups or plan.scope.target.skips_nulls_quickly
+    return plan.scope.step("gaps", (_in_one_pass if in_one_pass else _in_two_passes)(plan, lookups))
 
-    neighbours = {f"prev_{column.name}": f"lag({column.name}) OVER w" for column in plan.carried}
-    pairs, gap = _pairs(plan, neighbours | {"n": "row_number() OVER w"})
-    # Most gaps have their values right beside them. Runs of NULL are kept whole, with a value at each end.
+
+def _in_one_pass(plan: Plan, lookups: list[Lookup]) -> str:
+    order, found = plan.window(*plan.order), {each.name: each.skipping_nulls for each in lookups}
+    previous, windows = _LAG, f"w AS ({order})"
+    if any(each.is_before for each in lookups):
+        # Functions that share a frame share a pass over the partition.
+        previous = "last({}) OVER earlier"
+        windows += f",{NL}  earlier AS ({order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
+    pairs, gap = _pairs(plan, previous, found, windows)
+    return _gaps(plan, plan.scope.step("spaced", select([*named(gap), *found], pairs)), gap, [*found])
+
+
+def _in_two_passes(plan: Plan, lookups: list[Lookup]) -> str:
+    """Most gaps have their values beside them. Runs of NULL are kept whole, with a value at each end."""
+    scope, target, found = plan.scope, plan.scope.target, [each.name for each in lookups]
+    neighbours = {f"prev_{column.name}": _LAG.format(column.name) for column in plan.carried}
+    # A frame of rows spares the engine a search for peers.
+    window = f"w AS ({plan.window(*plan.order)} ROWS UNBOUNDED PRECEDING)"
+    pairs, gap = _pairs(plan, _LAG, neighbours | {"n": "row_number() OVER w"}, window)
     lookups = [lookup.of_pair() for lookup in lookups]
     columns: dict[str, Number] = {name: name for name in ("n", *(each.column for each in lookups))}
-    spaced = scope.step("spaced", select(named(columns | gap | {"lacks_value": _lacks_value(plan)}), pairs))
-    needed = select(["*"], spaced, target.rarely("is_gap OR lacks_value"))
-    if scope.passes_filters:
-        carried = scope.step("carried", _look_up(plan, scope.step("needed", needed), [*gap], lookups))
-        return scope.step("gaps", _gaps(plan, carried, gap, found))
-    rows = scope.step("needed", needed, reuse=target.once)
+    columns |= gap | {"lacks_value": _lacks_value(plan)}
+    is_needed = "is_gap OR lacks_value"
+    if plan.tie_order:
+        tied = ["t", "prev_t", *(each.name for each in plan.carried), *neighbours]
+        spaced = scope.step("spaced", select(named(columns | {name: name for name in tied}), pairs))
+        kept = scope.step("needed", select(["*"], spaced, f"{is_needed} OR {IS_TIE}"), reuse=target.once)
+        rows = settle(plan, kept, [*columns], is_needed)
+    else:
+        needed = select(["*"], scope.step("spaced", select(named(columns), pairs)), target.rarely(is_needed))
+        if scope.passes_filters:
+            carried = scope.step("carried", _look_up(plan, scope.step("needed", needed), [*gap], lookups))
+            return _gaps(plan, carried, gap, found)
+        rows = scope.step("needed", needed, reuse=target.once)
     adjacent = [*_beside_bounds(gap), *named({each.name: each.column for each in lookups}), *_BOUNDS]
     is_hard = any_of("lacks_value", target.cuts_gaps and f"last_bin - first_bin >= {CHUNK}")
-    carried = scope.step(
-        "carried", _look_up(plan, scope.step("hard", select(["*"], rows, is_hard)), [*gap], lookups)
-    )
+    hard = scope.step("hard", select(["*"], rows, is_hard))
+    carried = scope.step("carried", _look_up(plan, hard, [*gap], lookups))
     easy = select(adjacent, rows, target.rarely(f"NOT {is_hard}"))
-    return scope.step("gaps", union_all(easy, _gaps(plan, carried, gap, found)))
+    return union_all(easy, _gaps(plan, carried, gap, found))
 
 
 def _beside_bounds(gap: dict[str, Number]) -> list[str]:

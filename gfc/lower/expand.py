@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gfc.lower.readings import Plan
+from gfc.lower.plan import Plan
 from gfc.lower.scope import Columns
 from gfc.sql import named, select
 

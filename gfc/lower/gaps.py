@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gfc.lower.axis import precedes
-from gfc.lower.readings import Plan
+from gfc.lower.plan import Plan
 from gfc.lower.scope import Columns
 from gfc.sql import Moment, Number, Truth, all_of, bare, choose, negated, plus
 

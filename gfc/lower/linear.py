@@ -5,7 +5,7 @@ from __future__ import annotations
 from gfc.ir import Column, Kind
 from gfc.lower.axis import distance, elapsed
 from gfc.lower.expand import Stages
-from gfc.lower.readings import Plan
+from gfc.lower.plan import Plan
 from gfc.sql import (
     Moment,
     Number,

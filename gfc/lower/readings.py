@@ -1,48 +1,14 @@
-"""Reads the clause's own columns from the input, and drops rows that no gap can need."""
+"""Reads the clause's own columns from the input."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 from gfc.ir import GapFill, Kind, Method
 from gfc.lower.axis import Axis, precedes
-from gfc.lower.grid import Bins, Place, make_bins, unpack
+from gfc.lower.grid import make_bins
+from gfc.lower.plan import Carried, Plan
 from gfc.lower.scope import Columns, QueryScope
-from gfc.sql import NL, Moment, Number, Truth, all_of, case, differs, named, select, union_all
-
-
-class Carried(NamedTuple):
-    """A column whose added values come from its neighbours."""
-
-    name: str
-    method: Method
-
-
-@dataclass
-class Plan:
-    """What the steps of one lowering share. Between steps, `t` is a row's time as the clock stamps it."""
-
-    clause: GapFill
-    scope: QueryScope
-    axis: Axis
-    bins: Bins
-    bounds: tuple[Moment, Moment] | None
-    keys: list[str]
-    carried: list[Carried]
-    order: list[str]
-    marks: list[str]  # `t`, and the other columns that describe a row's time
-    rows: str  # the last step so far
-    columns: list[str]  # of that step
-    is_thinned: bool = False
-
-    def window(self, *order: str) -> str:
-        partition = f"PARTITION BY {', '.join(self.keys)} " if self.keys else ""
-        return f"{partition}ORDER BY {', '.join(order)}"
-
-    def place(self, moment: Moment, side: str = "") -> Place:
-        """The place of a row at `moment`, or with `prev_`, of the row before it."""
-        return unpack(self.axis, f"{side}slot") if self.bins.is_costly else self.bins.place(moment)
+from gfc.lower.thin import thin
+from gfc.sql import Moment, Number, Truth, case, named, select, union_all
 
 
 def read(clause: GapFill, scope: QueryScope) -> Plan:
@@ -65,7 +31,9 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
                 default_order.append(f"v{n} NULLS FIRST")
     if not carried:
         values, order = {}, order[: len(clock.order("t"))]
-    order += [*default_order, *list(marks)[1:]]
+    # Whoever gives a tie order expects ties, and then they are cheaper to sort at once.
+    tie_order = default_order if target.settles_ties_later and not clause.tie_break else []
+    order += [*(key for key in default_order if key not in tie_order), *list(marks)[1:]]
     columns = keys | marks | values
     # Columns that nothing needs are named all the same, so that the engine reports a misspelt one.
     mentioned = [key.column for key in clause.tie_break if not carried]
@@ -99,7 +67,9 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
         return first, last
 
     bins = make_bins(axis, clause.grid, extent)
-    plan = Plan(clause, scope, axis, bins, bounds, [*keys], carried, order, [*marks], rows, [*columns])
+    plan = Plan(
+        clause, scope, axis, bins, bounds, [*keys], carried, order, tie_order, [*marks], rows, [*columns]
+    )
     if bins.is_costly:
         scope.passes_filters = False  # the table of starts reads the whole input anyway
         ticks, guesses = Columns(), Columns()
@@ -112,7 +82,7 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
         plan.marks.append("slot")
         plan.columns.append("slot")
     if target.thins_rows:
-        _thin(plan)
+        thin(plan)
     if bounds:
         _end_partitions(plan, rows)
     return plan
@@ -127,42 +97,6 @@ def _bounds(clause: GapFill, axis: Axis) -> tuple[Moment, Moment] | None:
     axis.check_fits(start, "FROM", only_days=True)
     axis.check_fits(end, "TO", only_days=True)
     return start, end
-
-
-def _thin(plan: Plan) -> None:
-    """Spares the sort most rows of a dense series, by bit masks that each describe 64 bins.
-
-    A bin is present if a row stands at its start, and full if that row has every carried value. Rows that
-    reach a full bin on both sides without passing a missing one border no gap and are nobody's nearest value.
-    """
-    scope, place = plan.scope, plan.place(plan.axis.clock.moment("t"))
-    bits = Columns(holding=place.holding, on_grid=str(differs(*place)))
-    placed = scope.extend("placed", plan.rows, bits, reuse=scope.target.inline)
-    position = "CAST(holding & 63 AS UBIGINT)"
-    bit = f"CAST(1 AS UBIGINT) << {position}"
-    has_values = all_of(*(f"{column.name} IS NOT NULL" for column in plan.carried))
-    group = {f"block_{key}": key for key in plan.keys} | {"block": "holding >> 6"}
-    sums = {"present": f"bit_or({bit})", "filled": f"bit_or({case((has_values, bit), otherwise=0)})"}
-    masks = select(named(group | sums), placed, "on_grid", f"GROUP BY {', '.join(group)}")
-
-    def moved_up(mask: str) -> str:
-        return f"(({mask} & {2**63 - 1}) << 1)"
-
-    from_below = moved_up(f"(filled | (present & {moved_up('filled')}))")
-    from_above = "((filled | (present & (filled >> 1))) >> 1)"
-    runs = {"joined": f"present & {moved_up('present')}", "inside": f"present & {from_below} & {from_above}"}
-    blocks = select([*group, *named(runs)], scope.step("masks", masks), "bit_count(inside) >= 2")
-    same_block = all_of(
-        *(f"block_{key} IS NOT DISTINCT FROM {key}" for key in plan.keys), "block = holding >> 6"
-    )
-    borders = select(
-        [*plan.columns, f"coalesce((joined >> {position}) & 1, 0) = 1 AS no_gap"],
-        f"{placed}{NL}LEFT JOIN {scope.step('blocks', blocks)} ON {same_block}",
-        f"coalesce((inside >> {position}) & 1, 0) = 0",
-    )
-    plan.rows = scope.step("borders", borders)
-    plan.columns.append("no_gap")
-    plan.is_thinned = True
 
 
 def _end_partitions(plan: Plan, readings: str) -> None:

@@ -40,6 +40,7 @@ class Target(Types):
     checks_while_binding = False  # has a `binding_guard`
     skips_nulls_quickly = False  # IGNORE NULLS takes linear time
     has_arg_max = False  # else the nearest value is found by its distance in rows
+    settles_ties_later = False  # a sort is much quicker without the keys that break ties
     thins_rows = False  # hashing every row costs far less than sorting it
 
     def clock(self, scope: Scope, like: str, type_: Type | None, grid: Grid, what: str) -> Clock:

@@ -127,7 +127,7 @@ class DuckDB(Target):
     )
     binds_by_lambda = True
     time_clock = DuckDBClock
-    folds_types = checks_while_binding = has_arg_max = thins_rows = True
+    folds_types = checks_while_binding = has_arg_max = settles_ties_later = thins_rows = True
     # skips_nulls_quickly stays off: IGNORE NULLS takes quadratic time over a long run of NULLs.
 
     def fail(self, message: str, shown: str | None = None) -> str:
