@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 # Stands for our own line breaks until `render`, so that indenting never alters a user's string.
@@ -13,6 +13,13 @@ _WIDTH = 96
 Truth = bool | str
 # A whole number, or the SQL that computes it.
 Number = int | str
+# Gives a value a name, and returns what to write for it.
+Keep = Callable[[str, Number], Number]
+
+
+def in_place(name: str, sql: Number) -> Number:
+    """The `Keep` that names nothing."""
+    return sql
 
 
 class Moment(NamedTuple):
@@ -90,13 +97,10 @@ def select(columns: Iterable[str], source: str = "", where: Truth = True, *more:
     return query
 
 
-def with_joins(query: str, source: str, kind: str, joins: list[str]) -> str:
+def with_joins(query: str, source: str, joins: list[str]) -> str:
     """Adds joins to a `select` from `source`."""
-    joined = f"{NL}{kind} ".join(filter(None, [source, *joins]))
-    if not source:
-        return f"{query}{NL}FROM {joined}" if joins else query
     head, _, tail = query.rpartition(f"FROM {source}")
-    return f"{head}FROM {joined}{tail}"
+    return f"{head}FROM {NL.join([source, *joins])}{tail}" if joins else query
 
 
 def union_all(*queries: str) -> str:

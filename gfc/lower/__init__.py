@@ -57,7 +57,7 @@ def _added_rows(plan: Plan) -> tuple[str, list[Value]]:
     stages = Stages()
     stages.per_gap.update({name: name for name in (*plan.keys, *clock.per_gap())})
     time = stages.starts.moment("", plan.bins.start("bin"))
-    values = [Value(clause.time, [clock.value(time)])]
+    values = [Value(clause.time, [clock.value_in_gap(time, stages.per_gap.keep)])]
     for key, column in zip(plan.keys, clause.partition, strict=True):
         values.append(Value(column, [Arm(True, key)], is_whole=True))
     for number, fill in enumerate(clause.fills, 1):

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from gfc.ir import DAY_NANOS, Bucket, Column, Expression, Kind, Unit
 from gfc.lower.axis import Axis
-from gfc.lower.grid import Bins, make_bins
+from gfc.lower.bins import Bins
+from gfc.lower.grid import make_bins
 from gfc.lower.plan import Plan
 from gfc.lower.scope import Scope
 from gfc.sql import Moment, Number, bare, case, render

@@ -6,6 +6,7 @@ A gap has its `first_bin` and `last_bin`. For a carried column `v1` it has
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from gfc.ir import Method
@@ -86,7 +87,7 @@ def _in_one_pass(plan: Plan, lookups: list[Lookup]) -> str:
         previous = "last({}) OVER earlier"
         windows += f",{NL}  earlier AS ({order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
     pairs, gap = _pairs(plan, previous, found, windows)
-    return _gaps(plan, plan.scope.step("spaced", select([*named(gap), *found], pairs)), gap, [*found])
+    return _gaps(plan, pairs, gap, [*found])
 
 
 def _in_two_passes(plan: Plan, lookups: list[Lookup]) -> str:
@@ -99,6 +100,7 @@ def _in_two_passes(plan: Plan, lookups: list[Lookup]) -> str:
     lookups = [lookup.of_pair() for lookup in lookups]
     columns: dict[str, Number] = {name: name for name in ("n", *(each.column for each in lookups))}
     columns |= gap | {"lacks_value": _lacks_value(plan)}
+    gap = {name: name for name in gap}
     is_needed = "is_gap OR lacks_value"
     if plan.tie_order:
         tied = ["t", "prev_t", *(each.name for each in plan.carried), *neighbours]
@@ -119,15 +121,15 @@ def _in_two_passes(plan: Plan, lookups: list[Lookup]) -> str:
     return union_all(easy, _gaps(plan, carried, gap, found))
 
 
-def _beside_bounds(gap: dict[str, Number]) -> list[str]:
-    return [name for name in gap if name not in ("is_gap", *_BOUNDS)]
+def _beside_bounds(gap: Mapping[str, Number]) -> list[str]:
+    return named({name: sql for name, sql in gap.items() if name not in ("is_gap", *_BOUNDS)})
 
 
-def _gaps(plan: Plan, pairs: str, gap: dict[str, Number], found: list[str]) -> str:
-    target, columns = plan.scope.target, _beside_bounds(gap) + found
+def _gaps(plan: Plan, pairs: str, gap: Mapping[str, Number], found: list[str]) -> str:
+    target, columns, is_gap = plan.scope.target, _beside_bounds(gap) + found, str(gap["is_gap"])
     if target.cuts_gaps:
-        return target.cut(pairs, columns)
-    return select([*columns, *_BOUNDS], pairs, target.rarely("is_gap"))
+        return target.cut(plan.scope, pairs, columns, is_gap)
+    return select([*columns, *_BOUNDS], pairs, target.rarely(is_gap))
 
 
 def _lacks_value(plan: Plan) -> str:

@@ -76,4 +76,8 @@ def _exact(
     narrow = minus(halves, target.div(halves, 2))  # which rounds half away from zero
     ends = Ends(per_gap.keep(f"{name}_first", ends.low), per_gap.keep(f"{name}_last", ends.high), ends.span)
     is_wide = f"{ends.low} IS NOT NULL AND {ends.high} IS NOT NULL"
-    return case((f"{base} IS NOT NULL", narrow), (is_wide, target.interpolate_wide(ends, part)))
+
+    def keep(role: str, sql: Number) -> Number:
+        return stages.parts.keep(f"{name}_{role}", case((f"{base} IS NULL", sql)))
+
+    return case((f"{base} IS NOT NULL", narrow), (is_wide, target.interpolate_wide(ends, part, keep)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gfc.ir import GapFill, Method
 from gfc.lower.axis import Axis
-from gfc.lower.grid import Bins, Place, unpack
+from gfc.lower.bins import Bins, Place, unpack
 from gfc.lower.scope import QueryScope
 from gfc.sql import Moment
 

@@ -51,16 +51,12 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     bounds = _bounds(clause, axis)
 
     def extent(is_needed: Truth) -> tuple[Number, Number]:
-        # Comparing the column itself is quicker, where its values are in time order.
-        is_raw = target.syntax.has_time_types
-        key = f"i.{time.sql}" if is_raw else clock.order("t")[0]
-        ends = select([f"min({key}) AS earliest", f"max({key}) AS latest"], source if is_raw else rows)
-        step = scope.step("extent", ends, reuse=target.once, for_settings=True)
-        times = (
-            str(scope.setting(end, case((is_needed, f"(SELECT {end} FROM {step})"))))
-            for end in ("earliest", "latest")
-        )
-        first, last = (clock.moment(clock.stamp(each) if is_raw else each).tick for each in times)
+        key = clock.comparable(f"i.{time.sql}")
+        ends = dict(zip(("earliest", "latest"), clock.extent(f"min({key})", f"max({key})"), strict=True))
+        step = scope.step("extent", select(named(ends), source), reuse=target.once, for_settings=True)
+        first: Number
+        last: Number
+        first, last = (case((is_needed, f"(SELECT {end} FROM {step})")) for end in ends)
         if bounds:
             first = case((is_needed, target.least(first, bounds[0].tick)))
             last = case((is_needed, target.greatest(last, bounds[1].tick)))
@@ -76,7 +72,7 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
         slot = named({"slot": bins.slot(ticks.moment("", clock.moment("t")), guesses.keep)})
         for role, more in (("counted", named(ticks)), ("guessed", named(guesses)), ("slotted", slot)):
             kept = list(columns) if more is slot else ["*"]
-            if more or scope.fence:
+            if more or (scope.fence and role == "counted"):
                 query = select([*kept, *more], plan.rows, True, *scope.fence)
                 plan.rows = scope.step(role, query, reuse=target.inline)
         plan.marks.append("slot")

@@ -73,7 +73,7 @@ class QueryScope(Scope):
     def __init__(self, target: Target, clause: GapFill) -> None:
         super().__init__(target, clause.prefix)
         self.input = self.prefix + "input"
-        relation = clause.relation
+        relation, self._keys = clause.relation, [column.sql for column in clause.partition]
         is_open = bool(clause.partition) and relation.may_be_filtered and relation.partition_filter is None
         # An outer condition on the partition may yet reach an index, unless a stored CTE blocks it.
         self.passes_filters = is_open and target.reaches_index(relation)
@@ -144,7 +144,10 @@ class QueryScope(Scope):
                 joins.append(
                     bracketed(select(named({alias: name for name, alias in aliases.items()}), group.name))
                 )
-        return with_joins(query, source, "CROSS JOIN", joins)
+        if joins and not source:
+            source = joins.pop(0)
+            query += f"{NL}FROM {source}"
+        return with_joins(query, source, [f"CROSS JOIN {join}" for join in joins])
 
     @property
     def fence(self) -> list[str]:
@@ -168,7 +171,7 @@ class QueryScope(Scope):
         target, rows = self.target, select(["*"], relation.sql, relation.partition_filter or True)
         if isinstance(folded := self.guard(self._checks(folded=True)), str):
             rows = select(["*"], f"{bracketed(rows)} AS i", self.on_input(folded))
-        steps = [f"{self.input} AS {target.input(rows, relation.source)}", *self._early]
+        steps = [f"{self.input} AS {target.input(rows, relation.source, self._keys)}", *self._early]
         steps += [
             step for group in self._settings.values() for step in group.steps(self._probes, target.once)
         ]

@@ -17,7 +17,7 @@ from gfc.sql import (
 )
 from gfc.targets._clock import Clock, Counter
 from gfc.targets._types import Types
-from gfc.targets._values import Value
+from gfc.targets._values import Lookups, Value
 
 if TYPE_CHECKING:
     from gfc.lower.scope import QueryScope, Scope
@@ -48,7 +48,7 @@ class Target(Types):
             scope, like, type_, grid, what
         )
 
-    def input(self, query: str, source: Source) -> str:
+    def input(self, query: str, source: Source, keys: list[str]) -> str:
         """The body of the input's CTE. Every read of it must give the same rows."""
         return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
 
@@ -64,8 +64,13 @@ class Target(Types):
         """Tells the planner that few rows pass."""
         return condition
 
-    def cut(self, gaps: str, columns: list[str]) -> str:
+    def cut(self, scope: QueryScope, gaps: str, columns: list[str], is_gap: str) -> str:
         """Selects the rows where `is_gap`, each cut into gaps of at most CHUNK bins."""
+        chunks = self.reading(scope, select(["*", f"{self.chunk_starts()} AS chunk"], gaps, is_gap))
+        return select([*columns, *self.chunk_bounds("chunk")], bracketed(chunks))
+
+    def chunk_starts(self) -> str:
+        """Makes a row for every CHUNK-th bin from `first_bin` to `last_bin`."""
         raise NotImplementedError
 
     def chunk_bounds(self, first: str) -> list[str]:
@@ -76,9 +81,7 @@ class Target(Types):
         """Selects `columns` and each `bin` from `first_bin` to `last_bin`, which is not before it."""
 
     @abstractmethod
-    def tabulate(
-        self, scope: Scope, count: Number, function: Callable[[Number], Number]
-    ) -> Callable[[Number], Number]:
+    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
         """Computes `function` once for 1 to `count`, and returns a cheap way to look it up."""
 
     def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
@@ -102,7 +105,7 @@ class Target(Types):
         ]
         columns = columns or self.all_columns(scope, taken)
         extra = [f"{sql} AS {column.sql}" for column, sql, _ in appended]
-        return self.reading(scope, select([columns, *extra], source or f"{scope.input} AS i", scope.checked))
+        return select([columns, *extra], source or f"{scope.input} AS i", scope.checked)
 
     def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
         """Adds the step with the typed values of added rows, under the given names."""

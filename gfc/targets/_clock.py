@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
 from gfc.ir import Expression, Grid, Kind, TimeLiteral, Type, Unit
-from gfc.sql import Moment, Number, Truth
+from gfc.sql import Keep, Moment, Number, Truth
 from gfc.targets._values import Arm
 
 if TYPE_CHECKING:
@@ -65,6 +65,19 @@ class Clock(ABC):
     def finest_of_unknown(self) -> Number:
         return 1
 
+    @property
+    def offset_spread(self) -> int:
+        """The most by which two offsets of the zone can differ, in ticks."""
+        return 26 * 3600 * 10**6
+
+    def comparable(self, time: str) -> str:
+        """A cheap value that is in time order, or nearly."""
+        return time
+
+    def extent(self, earliest: str, latest: str) -> tuple[Number, Number]:
+        """Ticks that enclose all times between two `comparable` values."""
+        return self.moment(self.stamp(earliest)).tick, self.moment(self.stamp(latest)).tick
+
     def is_present(self, time: str) -> str:
         return f"{time} IS NOT NULL"
 
@@ -78,6 +91,10 @@ class Clock(ABC):
 
     def value_beside(self, moment: Moment, time: str) -> Arm:
         """`value`, for a row that has the time `time`, which may be NULL."""
+        return self.value(moment)
+
+    def value_in_gap(self, moment: Moment, keep: Keep) -> Arm:
+        """`value`, where `keep` names what is computed once for each gap."""
         return self.value(moment)
 
     def order(self, stamp: str) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 from gfc.ir import VERBATIM
 from gfc.sql import (
@@ -22,9 +21,6 @@ from gfc.sql import (
     select,
 )
 from gfc.targets._syntax import Syntax
-
-if TYPE_CHECKING:
-    pass
 
 
 class Scalars(ABC):
@@ -106,6 +102,10 @@ class Scalars(ABC):
 
     def shift_right(self, sql: Number, bits: int) -> Number:
         return sql >> bits if isinstance(sql, int) else f"({sql} >> {bits})"
+
+    def sign(self, sql: Number) -> Number:
+        """-1, 0 or 1, as an integer."""
+        return f"greatest(least({bare(sql)}, 1), -1)"
 
     def is_null(self, sql: str, holds: bool = True) -> str:
         return f"{sql} IS {'NULL' if holds else 'NOT NULL'}"

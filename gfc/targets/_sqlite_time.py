@@ -9,16 +9,20 @@ from typing import cast
 from gfc.lower.scope import QueryScope
 from gfc.sql import (
     NL,
+    Keep,
     Moment,
     Number,
     Truth,
     all_of,
     any_of,
+    bare,
     bracketed,
     call,
     case,
     differs,
+    in_place,
     indented,
+    minus,
     named,
     plus,
     select,
@@ -139,10 +143,27 @@ class SQLiteClock(Clock):
         nanos = case((f"typeof({stamp}) = 'text'", f"substr({stamp}, -3) + 0"), otherwise=0)
         return Moment(self.target.bigint(stamp), nanos)
 
-    def value(self, moment: Moment) -> Arm:
-        return self._spelled(moment, "coalesce(nullif(spelling, ''), '0000-00-00 00:00:00')", "spelling = ''")
+    def comparable(self, time: str) -> str:
+        return case((f"{time} < ''", f"date({time}, 'unixepoch')"), otherwise=time)  # numbers sort first
 
-    def _spelled(self, moment: Moment, sample: str, is_plain: str) -> Arm:
+    def extent(self, earliest: str, latest: str) -> tuple[Number, Number]:
+        # Text is in order of its local dates, and an offset can put a time on another day.
+        first, last = (f"unixepoch(substr({end}, 1, 10))" for end in (earliest, latest))
+        return times(minus(first, 2 * 86400), _SECOND), times(plus(last, 3 * 86400), _SECOND)
+
+    @property
+    def offset_spread(self) -> int:
+        seconds = [offset for _, offset in offsets(self.grid.zone or "UTC")]
+        return (max(seconds) - min(seconds)) * _SECOND
+
+    def value(self, moment: Moment) -> Arm:
+        return self.value_in_gap(moment, in_place)
+
+    def value_in_gap(self, moment: Moment, keep: Keep) -> Arm:
+        sample = "spelling" if self.on_seconds else "coalesce(nullif(spelling, ''), '0000-00-00 00:00:00')"
+        return self._spelled(moment, sample, "spelling = ''", keep)
+
+    def _spelled(self, moment: Moment, sample: str, is_plain: str, keep: Keep = in_place) -> Arm:
         """Spelled like the time `sample`."""
         target = self.target
         has_fraction = not self.on_seconds and any_of(
@@ -171,16 +192,22 @@ class SQLiteClock(Clock):
             f"a bin start is finer than the whole Unix seconds of {self.what}, such as", sample
         )
         is_whole = has_fraction is False or f"NOT {has_fraction}"
-        in_utc = f"{sample} GLOB '{_SECONDS}*' AND substr({sample}, 20) IN ('', 'Z', '+00:00')"
-        like_sample = f"strftime('%Y-%m-%d' || substr({sample}, 11, 1) || '%H:%M:%S', {seconds}, 'unixepoch')"
+        # strftime is slow, so the common spellings are put together from quicker parts.
+        has_seconds, zone = f"{sample} GLOB '{_SECONDS}*'", self._zone(sample)
+        shift = keep("shift", case((has_seconds, f"-unixepoch('1970-01-01 00:00' || {zone})")))
+        zeros = f"substr('.000000000', 1, length({sample}) - 19 - length({zone}))"
+        has_digits = f"{sample} GLOB '{_SECONDS}.*'"
+        tail = keep("tail", case((has_digits, f"{zeros} || {zone}"), (has_seconds, f"substr({sample}, 20)")))
+        local = f"{bare(plus(seconds, shift))}, 'unixepoch'"
+        has_space = f"substr({sample}, 11, 1) = ' '"
+        head = case((has_space, f"datetime({local})"), otherwise=f"date({local}) || 'T' || time({local})")
+        is_day = all_of(f"{sample} GLOB '????-??-??'", f"{seconds} % 86400 = 0")
         sql = case(
-            (
-                all_of(is_plain, is_whole),
-                f"datetime({seconds}, 'unixepoch')",
-            ),
-            (all_of(in_utc, is_whole), f"{like_sample} || substr({sample}, 20)"),
+            (all_of(is_plain, is_whole), f"datetime({seconds}, 'unixepoch')"),
             (f"typeof({sample}) = 'integer'", case((has_fraction, too_fine), otherwise=seconds)),
-            otherwise=self._let(spell, zone=self._zone(sample), tick=moment.tick),
+            (all_of(f"{shift} IS NOT NULL", is_whole), f"{head} || {tail}"),
+            (all_of(is_day, is_whole), f"date({seconds}, 'unixepoch')"),
+            otherwise=self._let(spell, zone=zone, tick=moment.tick),
         )
         return Arm(True, sql)
 
@@ -205,7 +232,9 @@ class SQLiteClock(Clock):
         for kind, since in (("instant", "since"), ("wall", "(since + seconds)")):
             columns[f"{kind}_from"] = f"{since} * {_SECOND}"
             columns[f"{kind}_to"] = f"lead({since} * {_SECOND}, 1, {2**62}) OVER (ORDER BY since)"
-        return scope.step("zone", select(named(columns), changes), reuse=self.target.once, for_settings=True)
+        # A search stops at its first match, and most times are recent.
+        periods = select(named(columns), changes, True, "ORDER BY abs(since - unixepoch())")
+        return scope.step("zone", periods, reuse=self.target.once, for_settings=True)
 
     def _shift(self, kind: str, tick: Number) -> str:
         def look_up(at: str) -> str:
@@ -221,7 +250,7 @@ class SQLiteClock(Clock):
 
     def check_zone_covers(self, tick: Number) -> None:
         if self.grid.zone:
-            limit = f"unixepoch('{END_YEAR}-01-01') * {_SECOND}"
+            limit = f"unixepoch('{END_YEAR}-01-04') * {_SECOND}"  # `extent` adds three days
             self.scope.check(
                 f"{tick} >= {limit}", f"on SQLite, TIME ZONE covers only times before the year {END_YEAR}"
             )

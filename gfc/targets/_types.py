@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Expression, Kind, Type
 from gfc.sql import (
+    Keep,
     Number,
     Truth,
     all_of,
@@ -122,17 +123,17 @@ class Types(Scalars):
         return self.quotient(left, right)
 
     def wide_quotient(self, left: Number, right: Number) -> str:
-        """Divides wide numbers without a remainder."""
+        """Divides any wide numbers, rounding toward zero."""
         return self.wide_div(left, right)
 
-    def interpolate_wide(self, ends: Ends, part: Number) -> Number:
+    def interpolate_wide(self, ends: Ends, part: Number, keep: Keep) -> Number:
         """The point `part / span` of the way between two whole numbers, rounded half away from zero.
 
         The slope is split into a whole number and a rest, so that no product exceeds the span squared.
         """
         span, rise = self.wide(ends.span), minus(self.wide(ends.high), ends.low)
-        rest = self.floor_mod(rise, span)
-        under = plus(ends.low, times(self.wide_quotient(minus(rise, rest), span), part))
-        over = times(rest, part)
+        slope = minus(self.wide_quotient(rise, span), choose(less(self.mod(rise, span), 0), 1, 0))
+        under = plus(ends.low, times(keep("slope", slope), part))
+        over = times(keep("rest", self.floor_mod(rise, span)), part)
         nudge = choose(less(plus(under, self.wide_div(over, span)), 0), 1, 0)
         return plus(under, self.wide_div(minus(plus(times(2, over), span), nudge), times(2, span)))

@@ -25,6 +25,14 @@ class Value(NamedTuple):
     like: str | None = None  # a column beside it that has the same type
 
 
+class Lookups(NamedTuple):
+    """A table of numbers, counted from 1."""
+
+    at: Callable[[Number], Number]
+    # Whether a test of a place and its entry is known to hold throughout. False only costs time.
+    every: Callable[[Callable[[str, str], str]], Truth] = lambda _: False
+
+
 class Ends(NamedTuple):
     """The values on both sides of a gap, as whole numbers, and the distance between them."""
 

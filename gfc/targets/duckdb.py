@@ -12,7 +12,6 @@ from gfc.sql import (
     Number,
     Truth,
     bare,
-    bracketed,
     case,
     choose,
     plus,
@@ -23,7 +22,7 @@ from gfc.sql import (
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Syntax
-from gfc.targets._values import Arm, Numbers, Value
+from gfc.targets._values import Arm, Lookups, Numbers, Value
 
 if TYPE_CHECKING:
     from gfc.lower.scope import QueryScope, Scope
@@ -145,6 +144,9 @@ class DuckDB(Target):
     def quotient(self, left: Number, right: Number) -> str:
         return product(left, "//", right)
 
+    def sign(self, sql: Number) -> Number:
+        return f"sign({bare(sql)})"
+
     def bound(self, values: dict[str, str], body: str) -> str:
         for name, sql in reversed(values.items()):
             body = f"list_transform([{sql}], lambda {name}:{NL}{body})[1]"
@@ -198,18 +200,21 @@ class DuckDB(Target):
             lambda whole, *_: [Arm(True, f"CAST({whole} AS DECIMAL(38, 0)) * {last_digit}", Kind.DECIMAL)],
         )
 
-    def cut(self, gaps: str, columns: list[str]) -> str:
-        chunks = select(["*", f"unnest(range(first_bin, last_bin + 1, {CHUNK})) AS chunk"], gaps, "is_gap")
-        return select([*columns, *self.chunk_bounds("chunk")], bracketed(chunks))
+    def reading(self, scope: QueryScope, query: str) -> str:
+        return scope.joined(query)  # each scalar subquery would be a join of its own
+
+    def chunk_starts(self) -> str:
+        return f"unnest(range(first_bin, last_bin + 1, {CHUNK}))"
 
     def series(self, gaps: str, columns: list[str]) -> str:
         return select([*columns, "unnest(range(first_bin, last_bin + 1)) AS bin"], gaps)
 
-    def tabulate(
-        self, scope: Scope, count: Number, function: Callable[[Number], Number]
-    ) -> Callable[[Number], Number]:
+    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
         table = scope.setting("starts", f"list_transform(range(1, {count} + 1), lambda k: {function('k')})")
-        return lambda number: f"{table}[{bare(number)}]"
+        return Lookups(
+            lambda number: f"{table}[{bare(number)}]",
+            lambda test: f"list_bool_and(list_transform({table}, lambda entry, k: {test('k', 'entry')}))",
+        )
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]

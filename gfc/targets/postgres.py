@@ -30,7 +30,7 @@ from gfc.targets._postgres_time import PostgresClock
 from gfc.targets._postgres_types import TYPE_NAMES, field, parsed_record, record
 from gfc.targets._syntax import Syntax
 from gfc.targets._types import NUMERIC_KINDS
-from gfc.targets._values import Arm, Numbers, Value
+from gfc.targets._values import Arm, Lookups, Numbers, Value
 
 if TYPE_CHECKING:
     from gfc.lower.scope import QueryScope, Scope
@@ -158,9 +158,9 @@ class Postgres(Target):
     def wide_div(self, left: Number, right: Number) -> str:
         return f"div({bare(left)}, {bare(right)})"
 
-    def input(self, query: str, source: Source) -> str:
+    def input(self, query: str, source: Source, keys: list[str]) -> str:
         # Postgres stores a CTE over a volatile view whatever it is told.
-        return super().input(query, Source.TABLE if source is Source.NAME else source)
+        return super().input(query, Source.TABLE if source is Source.NAME else source, keys)
 
     def reaches_index(self, relation: Relation) -> bool:
         return relation.source is not Source.QUERY and (
@@ -182,12 +182,14 @@ class Postgres(Target):
     def series(self, gaps: str, columns: list[str]) -> str:
         return select([*columns, "generate_series(first_bin, last_bin) AS bin"], gaps)
 
-    def tabulate(
-        self, scope: Scope, count: Number, function: Callable[[Number], Number]
-    ) -> Callable[[Number], Number]:
+    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
         starts = select([str(function("k"))], f"generate_series(1, {count}) AS k", True, "ORDER BY k")
         table = scope.setting("starts", f"ARRAY{bracketed(starts)}")
-        return lambda number: f"{table}[{bare(number)}]"
+        entries = f"unnest({table}) WITH ORDINALITY AS u (entry, k)"
+        return Lookups(
+            lambda number: f"{table}[{bare(number)}]",
+            lambda test: bracketed(select([f"bool_and({test('k', 'entry')})"], entries)),
+        )
 
     def null_like(self, scope: QueryScope, column: Column) -> str:
         return "NULL" if is_plain(column) else scope.like(column)

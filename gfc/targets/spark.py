@@ -25,7 +25,7 @@ from gfc.sql import (
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._syntax import Quoting, Syntax
-from gfc.targets._values import Arm, Numbers, Value
+from gfc.targets._values import Arm, Lookups, Numbers, Value
 
 if TYPE_CHECKING:
     from gfc.lower.scope import QueryScope, Scope
@@ -158,6 +158,11 @@ class Spark(Target):
     def quotient(self, left: Number, right: Number) -> str:
         return product(left, "div", right)
 
+    def floor_mod(self, left: Number, right: Number) -> Number:
+        return (
+            super().floor_mod(left, right) if isinstance(left, int) else f"pmod({bare(left)}, {bare(right)})"
+        )
+
     def bound(self, values: dict[str, str], body: str) -> str:
         for name, sql in reversed(values.items()):
             body = f"transform(array({sql}), {name} ->{NL}{body})[0]"
@@ -224,33 +229,46 @@ class Spark(Target):
         # div gives a BIGINT, so a long quotient is found in two halves.
         half, step = 10**18, f"({right} * {10**18})"
         upper = case(
-            (f"abs({left}) < {step} * 9e18", self.quotient(left, step)),
-            otherwise=self.fail("LINEAR needs more than 36 digits"),
+            (f"abs({left}) >= {step} * 9e18", self.fail("LINEAR needs more than 36 digits")),
+            otherwise=self.quotient(left, step),
         )
         return f"({self.wide(upper)} * {half} + {self.quotient(self.remainder(left, step), right)})"
 
-    def input(self, query: str, source: Source) -> str:
+    def input(self, query: str, source: Source, keys: list[str]) -> str:
         if source is Source.QUERY:
-            # Spark copies a CTE to each reader unless it is nondeterministic.
-            query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0")
+            # Spark copies a CTE to each reader unless it is nondeterministic. It then shares a shuffle,
+            # which might as well be the one that the sort needs.
+            shuffle = [f"DISTRIBUTE BY {', '.join(keys)}"] * bool(keys)
+            query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0", *shuffle)
         return bracketed(query)
 
     def reading(self, scope: QueryScope, query: str) -> str:
         return scope.joined(query)  # Spark plans each scalar subquery apart, and slowly
 
-    def cut(self, gaps: str, columns: list[str]) -> str:
-        gaps = bracketed(select(["*"], gaps, "is_gap"))
-        chunks = f"{gaps}{NL}LATERAL VIEW explode(sequence(first_bin, last_bin, {CHUNK})) AS chunk"
-        return select([*columns, *self.chunk_bounds("chunk")], chunks)
+    def passed(
+        self,
+        scope: QueryScope,
+        relation: Relation,
+        appended: list[Appended],
+        columns: str = "",
+        source: str = "",
+    ) -> str:
+        return scope.joined(super().passed(scope, relation, appended, columns, source))
+
+    def chunk_starts(self) -> str:
+        is_long = f"last_bin - first_bin >= {CHUNK}"
+        starts = case((is_long, f"sequence(first_bin, last_bin, {CHUNK})"), otherwise="array(first_bin)")
+        return f"explode({starts})"
 
     def series(self, gaps: str, columns: list[str]) -> str:
         return select([*columns, "explode(sequence(first_bin, last_bin)) AS bin"], gaps)
 
-    def tabulate(
-        self, scope: Scope, count: Number, function: Callable[[Number], Number]
-    ) -> Callable[[Number], Number]:
+    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
         table = scope.setting("starts", f"transform(sequence(1, {count}), k -> {function('k')})")
-        return lambda number: f"{table}[{bare(minus(number, 1))}]"
+        return Lookups(
+            lambda number: f"{table}[{bare(minus(number, 1))}]",
+            lambda test: f"array_min(transform({table}, (entry, k) -> {test('k + 1', 'entry')}))",
+        )
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]

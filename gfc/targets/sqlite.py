@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from gfc.ir import Column, Expression, Kind, Relation, Source
 from gfc.sql import (
     NL,
+    Keep,
     Number,
     Select,
     Truth,
@@ -25,7 +26,7 @@ from gfc.sql import (
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
 from gfc.targets._syntax import Quoting, Syntax
-from gfc.targets._values import Arm, Ends, Numbers, Value
+from gfc.targets._values import Arm, Ends, Lookups, Numbers, Value
 
 if TYPE_CHECKING:
     from gfc.lower.scope import QueryScope, Scope
@@ -125,6 +126,9 @@ class SQLite(Target):
             f"typeof({sql}) = 'real'", self.fail("two numbers are too far apart to count in 64 bits"), sql
         )
 
+    def sign(self, sql: Number) -> Number:
+        return f"sign({bare(sql)})"
+
     def least(self, maybe_null: Number, other: Number) -> Number:
         return f"coalesce(min({maybe_null}, {other}), {other})"
 
@@ -210,7 +214,7 @@ class SQLite(Target):
         faults = tuple((f"{end} >= ''", self.fail(f"{message} holds", end)) for end in ends)
         return Numbers(any_of(declared.is_kind(Kind.FLOAT), by_values), unscaled, rescaled, faults)
 
-    def interpolate_wide(self, ends: Ends, part: Number) -> Number:
+    def interpolate_wide(self, ends: Ends, part: Number, keep: Keep) -> Number:
         """There is no wide type, so the product that does not fit is built bit by bit."""
         low, high, span = ends
         names = "bit, whole, rest, rise, part, span, base"
@@ -238,31 +242,32 @@ class SQLite(Target):
         numbers = list(dict.fromkeys(lookup.findall(query)))
         names = {number: f"{number.split()[0]}_start{at}" for at, number in enumerate(numbers, 1)}
         joins = [
-            f"(SELECT k AS {name}_k, start AS {name} FROM {table}) ON {name}_k = {number}"
+            f"LEFT JOIN (SELECT k AS {name}_k, start AS {name} FROM {table}) ON {name}_k = {number}"
             for number, name in names.items()
         ]
-        return with_joins(lookup.sub(lambda found: names[found[1]], query), query.source, "LEFT JOIN", joins)
+        joins = [f"CROSS JOIN {scope.prefix}crowd", *joins] if joins else []
+        return with_joins(lookup.sub(lambda found: names[found[1]], query), query.source, joins)
 
-    def cut(self, gaps: str, columns: list[str]) -> str:
+    def cut(self, scope: QueryScope, gaps: str, columns: list[str], is_gap: str) -> str:
         chunks = case((f"last_bin - first_bin >= {CHUNK}", _counting(f"(last_bin - first_bin) / {CHUNK}")))
         bounds = self.chunk_bounds(f"first_bin + coalesce(key, 0) * {CHUNK}")
-        return select([*columns, *bounds], f"{gaps} LEFT JOIN json_each({chunks})", "is_gap")
+        return select([*columns, *bounds], f"{gaps} LEFT JOIN json_each({chunks})", is_gap)
 
     def series(self, gaps: str, columns: list[str]) -> str:
         # Unlike a recursive CTE, json_each lets an outer filter reach the input's index.
         source = f"{gaps} CROSS JOIN json_each({_counting('last_bin - first_bin')})"
         return select([*columns, "first_bin + key AS bin"], source)
 
-    def tabulate(
-        self, scope: Scope, count: Number, function: Callable[[Number], Number]
-    ) -> Callable[[Number], Number]:
+    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
         scope = cast("QueryScope", scope)  # time_bucket has no table
         # Each mention of a setting copies the input's whole query, so they are joined once.
         counted = scope.step("bin_count", scope.joined(select([f"{count} AS total"])))
         numbers = bracketed(select(["key + 1 AS k"], f"{counted}, json_each({_counting('total - 1')})"))
         starts = scope.joined(select(["k", f"{function('k')} AS start"], numbers))
         table = scope.step("starts", starts, reuse=self.once)
-        return lambda number: f"(SELECT start FROM {table} WHERE k = {bare(number)})"
+        # One row, which the planner takes for thousands. It indexes the table only for many lookups.
+        scope.step("crowd", select(["0 AS crowd"], ", ".join(["json_each('[0]')"] * 3)), reuse=self.once)
+        return Lookups(lambda number: f"(SELECT start FROM {table} WHERE k = {bare(number)})")
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
