@@ -100,6 +100,7 @@ class Rewriter:
             order_is_seen=place.output.is_seen,
             partition_filter=self._partition_filter(site),
             may_be_filtered=self._may_be_filtered(site),
+            number=len(self.resolved) + 1,
         )
         clause = Resolver(source, site, place).resolve(
             self.clauses[site], relation, self.prefixes[site.height]

@@ -51,31 +51,25 @@ class Calendar(Bins):
         drift = 12 * DAY if self.in_months else axis.clock.offset_spread
         self.reach = (2 * drift + self.narrowest) // (2 * self.narrowest)
         self.is_regular: Truth = self.reach == 0  # each start is the nearest to its mean place
-        self.half = self.target.div(self.mean, 2)
         self.tick: Callable[[Number], Number] = self._computed
-        self.table_start: Number | None = None
+        self.has_table = extent is not None
         if extent:
             self._tabulate(*extent)
 
-    def _tabulate(self, first: Number, last: Number) -> None:
-        """From here on, a bin's number is its place in the table."""
-        scope, before_origin = self.axis.scope, minus(self.origin.tick, self.half)
-        last = scope.setting("last_tick", last)
-        self.axis.clock.check_zone_covers(last)
-        skipped = scope.setting("skipped_bins", minus(self._guess(first), self.reach + 3))
-        self.table_start = plus(before_origin, times(skipped, self.mean))
-        count = plus(self._guess(last), self.reach + 2)
-        table = self.target.tabulate(scope, count, lambda k: self._computed(plus(k, skipped)))
-        self.tick, self.table_start = table.at, scope.setting("table_start", self.table_start)
+    def _tabulate(self, earliest: Number, latest: Number) -> None:
+        scope = self.axis.scope
+        self.axis.clock.check_zone_covers(latest)
+        first = scope.setting("table_from", minus(self._guess(earliest), self.reach + 2))
+        last = scope.setting("table_to", plus(self._guess(latest), self.reach + 2))
+        table = self.target.tabulate(scope, first, last, self._computed)
+        self.tick = table.at
         if self.reach:
-            is_regular = table.every(lambda k, start: f"{bare(self._guess(start))} = {k}")
+            is_regular = table.every(lambda k, start: f"{bare(self._guess(start))} = {bare(k)}")
             self.is_regular = scope.truth("is_regular", is_regular)
 
     def _guess(self, tick: Number) -> Number:
         """The bin whose mean place is the nearest."""
-        if self.table_start is None:
-            return self._bins_between(minus(self.origin.tick, self.half), tick)
-        return self.target.div(minus(tick, self.table_start), self.mean)
+        return self._bins_between(minus(self.origin.tick, self.target.div(self.mean, 2)), tick)
 
     def _bins_between(self, start: Number, end: Number) -> Number:
         lead = self.target.div(2 * LONG_AGO, self.mean)
@@ -123,7 +117,7 @@ class Calendar(Bins):
 
     def bin_start(self, moment: Moment, keep: Keep) -> Moment:
         guess, tries = self._guess(moment.tick), self._tries
-        if self.table_start is None and self.whole_days and self.reach:
+        if not self.has_table and self.whole_days and self.reach:
             # Without a table each try costs a zone lookup, and the wall clock gives a closer guess.
             guess = self._bins_between(
                 minus(self.wall_origin, self.has_origin * DAY // 8), self.axis.wall(moment.tick)

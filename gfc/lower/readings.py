@@ -43,7 +43,8 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
         for n, each in enumerate(mentioned, 1)
         if clause.relation.columns is None
     }
-    query = scope.on_input(select(named(columns | unused), source, clock.is_present(f"i.{time.sql}")))
+    is_present = target.rarely(clock.is_present(f"i.{time.sql}"))
+    query = scope.on_input(select(named(columns | unused), source, is_present))
     rows = scope.step("readings", query, reuse=target.inline, for_settings=True)
     if clock.stamps_keep_type:
         scope.stand_in(time, "t")
@@ -53,7 +54,8 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     def extent(is_needed: Truth) -> tuple[Number, Number]:
         key = clock.comparable(f"i.{time.sql}")
         ends = dict(zip(("earliest", "latest"), clock.extent(f"min({key})", f"max({key})"), strict=True))
-        step = scope.step("extent", select(named(ends), source), reuse=target.once, for_settings=True)
+        query = select(named(ends), source).replace(clock.like, f"min({key})")
+        step = scope.step("extent", query, reuse=target.once, for_settings=True)
         first: Number
         last: Number
         first, last = (case((is_needed, f"(SELECT {end} FROM {step})")) for end in ends)

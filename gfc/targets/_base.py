@@ -81,8 +81,10 @@ class Target(Types):
         """Selects `columns` and each `bin` from `first_bin` to `last_bin`, which is not before it."""
 
     @abstractmethod
-    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
-        """Computes `function` once for 1 to `count`, and returns a cheap way to look it up."""
+    def tabulate(
+        self, scope: Scope, first: Number, last: Number, function: Callable[[Number], Number]
+    ) -> Lookups:
+        """Computes `function` once for each number from `first` to `last`."""
 
     def all_columns(self, scope: QueryScope, taken: list[tuple[Column, str]]) -> str:
         """Selects the input's columns, and fails with its message if one has a name in `taken`."""
@@ -147,13 +149,6 @@ class Target(Types):
             select(blanks + extra, f"{added} AS a"),
             # Has no rows, and fails if the input has gained a column that the list lacks.
             select(["i.*", *alike], f"{scope.input} AS i", False),
-        )
-
-    def joined_to_blank(self, scope: QueryScope, added: str, values: list[Value]) -> str:
-        """The branch of the added rows, with NULL in the input's other columns."""
-        names = ", ".join(value.column.sql for value in values)
-        return select(
-            ["*"], f"(SELECT * FROM {scope.input} WHERE FALSE) AS e RIGHT JOIN {added} USING ({names})"
         )
 
     def unasked(self, column: Column) -> str:

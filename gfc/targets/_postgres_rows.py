@@ -50,9 +50,7 @@ def _in_steps(scope: QueryScope, rows: str, values: list[Value]) -> tuple[str, l
             columns |= {name: case((arm.when, arm.sql))} if name != arm.sql else {}
             arms.append(arm._replace(sql=name))
         shortened.append(value._replace(arms=arms))
-    # Else each mention of exact LINEAR would be a copy, which JIT takes seconds to optimise.
-    fence = scope.fence if any(len(value.arms) > 1 for value in values) else []
-    return scope.step("values", select(["*", *named(columns)], rows, True, *fence)), shortened
+    return scope.step("values", select(["*", *named(columns)], rows)), shortened
 
 
 def through_records(scope: QueryScope, rows: str, names: list[str], values: list[Value]) -> str:

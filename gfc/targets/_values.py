@@ -26,11 +26,11 @@ class Value(NamedTuple):
 
 
 class Lookups(NamedTuple):
-    """A table of numbers, counted from 1."""
+    """A table of numbers."""
 
     at: Callable[[Number], Number]
     # Whether a test of a place and its entry is known to hold throughout. False only costs time.
-    every: Callable[[Callable[[str, str], str]], Truth] = lambda _: False
+    every: Callable[[Callable[[Number, str], str]], Truth] = lambda _: False
 
 
 class Ends(NamedTuple):

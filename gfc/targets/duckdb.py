@@ -14,6 +14,7 @@ from gfc.sql import (
     bare,
     case,
     choose,
+    minus,
     plus,
     product,
     select,
@@ -209,12 +210,17 @@ class DuckDB(Target):
     def series(self, gaps: str, columns: list[str]) -> str:
         return select([*columns, "unnest(range(first_bin, last_bin + 1)) AS bin"], gaps)
 
-    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
-        table = scope.setting("starts", f"list_transform(range(1, {count} + 1), lambda k: {function('k')})")
-        return Lookups(
-            lambda number: f"{table}[{bare(number)}]",
-            lambda test: f"list_bool_and(list_transform({table}, lambda entry, k: {test('k', 'entry')}))",
-        )
+    def tabulate(
+        self, scope: Scope, first: Number, last: Number, function: Callable[[Number], Number]
+    ) -> Lookups:
+        entries = f"list_transform(range({first}, {last} + 1), lambda k: {function('k')})"
+        table, skipped = scope.setting("starts", entries), minus(first, 1)
+
+        def every(test: Callable[[Number, str], str]) -> str:
+            holds = test(plus("k", skipped), "entry")
+            return f"list_bool_and(list_transform({table}, lambda entry, k: {holds}))"
+
+        return Lookups(lambda number: f"{table}[{bare(minus(number, skipped))}]", every)
 
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]

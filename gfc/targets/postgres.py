@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gfc.ir import Column, Kind, Relation, Source, Type
 from gfc.sql import (
+    NL,
     Number,
     Truth,
     all_of,
@@ -14,6 +15,8 @@ from gfc.sql import (
     bracketed,
     case,
     choose,
+    minus,
+    plus,
     select,
     union_all,
 )
@@ -176,19 +179,21 @@ class Postgres(Target):
         )
 
     def rarely(self, condition: Truth) -> Truth:
-        # The planner expects 1,000 bins in each gap, and would spend longer on JIT than on the rows.
+        # A high estimate starts JIT, which takes longer than it saves. A low one also gets a parallel sort.
         return f"{case((condition, 1))} = 1"
 
     def series(self, gaps: str, columns: list[str]) -> str:
         return select([*columns, "generate_series(first_bin, last_bin) AS bin"], gaps)
 
-    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
-        starts = select([str(function("k"))], f"generate_series(1, {count}) AS k", True, "ORDER BY k")
-        table = scope.setting("starts", f"ARRAY{bracketed(starts)}")
+    def tabulate(
+        self, scope: Scope, first: Number, last: Number, function: Callable[[Number], Number]
+    ) -> Lookups:
+        starts = select([str(function("k"))], f"generate_series({first}, {last}) AS k", True, "ORDER BY k")
+        table, skipped = scope.setting("starts", f"ARRAY{bracketed(starts)}"), minus(first, 1)
         entries = f"unnest({table}) WITH ORDINALITY AS u (entry, k)"
         return Lookups(
-            lambda number: f"{table}[{bare(number)}]",
-            lambda test: bracketed(select([f"bool_and({test('k', 'entry')})"], entries)),
+            lambda number: f"{table}[{bare(minus(number, skipped))}]",
+            lambda test: bracketed(select([f"bool_and({test(plus('k', skipped), 'entry')})"], entries)),
         )
 
     def null_like(self, scope: QueryScope, column: Column) -> str:
@@ -220,12 +225,19 @@ class Postgres(Target):
             )
         # USING moves its columns to the front, so the input rows are put through the same.
         added = self.added_by_name(scope, rows, values, appended)
-        names = ", ".join(value.column.sql for value in values)
-        empty = f"(SELECT {names} FROM {scope.input} WHERE FALSE) AS e"
-        moved = f"{scope.input} AS i LEFT JOIN {empty} USING ({names})"
-        return union_all(
-            self.passed(scope, relation, appended, source=moved), self.joined_to_blank(scope, added, values)
+        names = [value.column.sql for value in values]
+        # A join on NULL is not run. Nothing can see that column, which differs for each clause.
+        never = f"{scope.prefix}never{relation.number}"
+
+        def padded(columns: list[str], source: str, where: Truth = True) -> str:
+            return bracketed(select([*columns, f"CAST(NULL AS INTEGER) AS {never}"], source, where))
+
+        using = f"USING ({', '.join([never, *names])})"
+        moved = (
+            f"{padded(['*'], scope.input)} AS i{NL}LEFT JOIN {padded(names, scope.input, False)} AS e {using}"
         )
+        blank = f"{padded(['*'], scope.input, False)} AS e{NL}RIGHT JOIN {padded(['*'], added)} AS a {using}"
+        return union_all(self.passed(scope, relation, appended, source=moved), select(["*"], blank))
 
 
 TARGET = Postgres()

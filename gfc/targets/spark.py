@@ -263,11 +263,13 @@ class Spark(Target):
     def series(self, gaps: str, columns: list[str]) -> str:
         return select([*columns, "explode(sequence(first_bin, last_bin)) AS bin"], gaps)
 
-    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
-        table = scope.setting("starts", f"transform(sequence(1, {count}), k -> {function('k')})")
+    def tabulate(
+        self, scope: Scope, first: Number, last: Number, function: Callable[[Number], Number]
+    ) -> Lookups:
+        table = scope.setting("starts", f"transform(sequence({first}, {last}), k -> {function('k')})")
         return Lookups(
-            lambda number: f"{table}[{bare(minus(number, 1))}]",
-            lambda test: f"array_min(transform({table}, (entry, k) -> {test('k + 1', 'entry')}))",
+            lambda number: f"{table}[{bare(minus(number, first))}]",
+            lambda test: f"array_min(transform({table}, (entry, k) -> {test(plus('k', first), 'entry')}))",
         )
 
     def assemble(
@@ -285,13 +287,12 @@ class Spark(Target):
         # There is no union by name: the added rows borrow the input's columns from a NULL of its row type.
         row = f"{scope.prefix}row"
         typed = select([f"struct(*) AS {row}", *(f"NULL AS {name}" for name in names)], scope.input, False)
-        steps = [
-            f"FROM {bracketed(union_all(typed, f'SELECT NULL, * FROM {added}'))}",
-            f"|> SELECT {row}.*, {', '.join(names)}",
-            f"|> SET {', '.join(changes)}",
-            f"|> DROP {', '.join(names[: len(values)])}",
-        ]
-        return union_all(self.passed(scope, relation, appended), bracketed(NL.join(steps)))
+        both = bracketed(union_all(typed, f"SELECT NULL, * FROM {added}"))
+        # The analyser spends two rounds on each change. In a subquery they are cheap, and counted apart.
+        changed = bracketed(f"SELECT {row}.*{NL}|> SET {', '.join(changes)}")
+        packed = bracketed(select([f"struct(*) AS {scope.prefix}set"], changed))
+        filled = select([f"{scope.prefix}set.*", *names[len(values) :]], f"{both},{NL}LATERAL {packed}")
+        return union_all(self.passed(scope, relation, appended), filled)
 
 
 TARGET = Spark()

@@ -258,11 +258,15 @@ class SQLite(Target):
         source = f"{gaps} CROSS JOIN json_each({_counting('last_bin - first_bin')})"
         return select([*columns, "first_bin + key AS bin"], source)
 
-    def tabulate(self, scope: Scope, count: Number, function: Callable[[Number], Number]) -> Lookups:
+    def tabulate(
+        self, scope: Scope, first: Number, last: Number, function: Callable[[Number], Number]
+    ) -> Lookups:
         scope = cast("QueryScope", scope)  # time_bucket has no table
         # Each mention of a setting copies the input's whole query, so they are joined once.
-        counted = scope.step("bin_count", scope.joined(select([f"{count} AS total"])))
-        numbers = bracketed(select(["key + 1 AS k"], f"{counted}, json_each({_counting('total - 1')})"))
+        ends = scope.step("table_ends", scope.joined(select([f"{first} AS first_k", f"{last} AS last_k"])))
+        numbers = bracketed(
+            select(["first_k + key AS k"], f"{ends}, json_each({_counting('last_k - first_k')})")
+        )
         starts = scope.joined(select(["k", f"{function('k')} AS start"], numbers))
         table = scope.step("starts", starts, reuse=self.once)
         # One row, which the planner takes for thousands. It indexes the table only for many lookups.
@@ -280,9 +284,9 @@ class SQLite(Target):
         if relation.columns is not None:
             result = self.assemble_in_order(scope, relation, added, values, appended)
         else:
-            result = union_all(
-                self.passed(scope, relation, appended), self.joined_to_blank(scope, added, values)
-            )
+            names = ", ".join(value.column.sql for value in values)
+            blank = f"(SELECT * FROM {scope.input} WHERE FALSE) AS e RIGHT JOIN {added} USING ({names})"
+            result = union_all(self.passed(scope, relation, appended), select(["*"], blank))
         return result if scope.passes_filters else result + NL + self.fence
 
     def _with_affinity(self, scope: QueryScope, value: Value) -> Value:
