@@ -21,7 +21,8 @@ def partition_filter(
     extras = any(other.item.extras for other in select.joins) or join.item.renames
     if not where or reorders or extras or "SAMPLE" in keys(select.sections.get("", ())):
         return None
-    if any(token.is_jinja for token in select.tokens):
+    # The right side of these has no columns in WHERE, so a name there is another relation's.
+    if "SEMI" in join.words or "ANTI" in join.words or any(token.is_jinja for token in select.tokens):
         return None
     finder = _Finder(source, select, join, columns, has_positional)
     return " AND ".join(finder.conjuncts(where)) or None

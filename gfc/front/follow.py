@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gfc.front import items, names, outline, shapes, types
-from gfc.front.outline import Join, Select
+from gfc.front.outline import Cte, Join, Select
 from gfc.front.parse import Clause
 from gfc.front.relations import Item
 from gfc.front.scan import Found
@@ -55,6 +55,7 @@ class Follower:
         self.hidden: set[str] = set()  # names that may be CTEs which the outline could not place
         self.bracketed: list[Item] = []  # filled relations alone in brackets
         self.ctes: list[Shape] = []
+        self.named_queries: list[Cte] = []
         self.read_whole: set[Scope] = set()
         self.has_macro = False  # Jinja may read any CTE
 
@@ -81,6 +82,7 @@ class Follower:
             early[name].exposes.append(shape)
             scope.ctes[name] = early[name] if name in self.hidden else shape
             self.ctes.append(shape)
+            self.named_queries.append(cte)
         self._visit(query.other, scope)
         terms = [self._select(term, scope) for term in query.terms]
         is_by_name = any(term.tokens[0].key == "BY" for term in query.terms)

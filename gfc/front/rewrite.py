@@ -10,8 +10,8 @@ from itertools import count, pairwise
 from gfc import ir
 from gfc.front import filters, names, spellings
 from gfc.front.follow import Call, Follower
-from gfc.front.outline import MAX_JOINS
 from gfc.front.parse import parse
+from gfc.front.readers import Readers
 from gfc.front.relations import Item
 from gfc.front.resolve import Resolver
 from gfc.front.scan import Found, misplaced
@@ -39,12 +39,7 @@ class Rewriter:
         self.filter_starts = [
             token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
         ]
-        self.joins = {
-            join.item.body.site: (select, join)
-            for select in self.follower.selects
-            for join in select.joins
-            if join.item.body and join.item.body.site
-        }
+        self.readers = Readers(self.follower, tokens)
         self.bare_items = {
             item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
         }
@@ -162,14 +157,16 @@ class Rewriter:
         return bool(starts) and (starts[0] < site.relation.tokens[0].start or starts[-1] > site.clause[2].end)
 
     def _partition_filter(self, site: Found) -> str | None:
-        if site not in self.joins or len(self.joins[site][0].joins) > MAX_JOINS:
-            return None
         written = [tokens[-1] for tokens in self.clauses[site].partition if not tokens[-1].templated]
         columns = {
             names.identity(token, self.syntax): names.spell(names.stored(token, self.syntax), self.syntax)
             for token in written
         }
-        return filters.partition_filter(self.source, *self.joins[site], columns, self.has_positional)
+        found = (
+            filters.partition_filter(self.source, *reader, self.has_positional)
+            for reader in self.readers.of(site, columns)
+        )
+        return " AND ".join(filter(None, found)) or None
 
 
 def _free_prefixes(text: str) -> Iterator[str]:

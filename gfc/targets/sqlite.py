@@ -264,13 +264,14 @@ class SQLite(Target):
         scope = cast("QueryScope", scope)  # time_bucket has no table
         # Each mention of a setting copies the input's whole query, so they are joined once.
         ends = scope.step("table_ends", scope.joined(select([f"{first} AS first_k", f"{last} AS last_k"])))
-        numbers = bracketed(
-            select(["first_k + key AS k"], f"{ends}, json_each({_counting('last_k - first_k')})")
+        # One row, which the planner takes for thousands. It indexes only a large table, for many lookups.
+        crowd = scope.step(
+            "crowd", select(["0 AS crowd"], ", ".join(["json_each('[0]')"] * 3)), reuse=self.once
         )
+        counted = f"{ends}, {crowd}, json_each({_counting('last_k - first_k')})"
+        numbers = bracketed(select(["first_k + key AS k"], counted))
         starts = scope.joined(select(["k", f"{function('k')} AS start"], numbers))
         table = scope.step("starts", starts, reuse=self.once)
-        # One row, which the planner takes for thousands. It indexes the table only for many lookups.
-        scope.step("crowd", select(["0 AS crowd"], ", ".join(["json_each('[0]')"] * 3)), reuse=self.once)
         return Lookups(lambda number: f"(SELECT start FROM {table} WHERE k = {bare(number)})")
 
     def assemble(

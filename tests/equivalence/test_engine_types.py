@@ -81,3 +81,31 @@ def test_a_number_added_to_a_text_time_is_refused(bench, schema):
     load(bench, "REAL", 1, 3)
     sql = f"SELECT * FROM {HOURLY.format('ALIGN TO (SELECT max(ts) FROM t) + 1')}"
     bench.expect_error(sql, "looks like a year", schema)
+
+
+@on("duckdb")
+@pytest.mark.parametrize(
+    ("type_", "low", "high"),
+    [
+        ("VARCHAR COLLATE NOCASE", "a", "B"),
+        ("ENUM ('z', 'a')", "z", "a"),
+        ("INTEGER[]", [2], [10]),
+        ("STRUCT(x INTEGER)", {"x": 2}, {"x": 10}),
+    ],
+)
+@pytest.mark.parametrize("fill", ["FFILL", "BFILL"])
+def test_ties_follow_the_order_of_their_columns_type(bench, schema, type_, low, high, fill):
+    load(bench, type_, None, None)
+    for hour, values in enumerate([(low, high), (), (high, low), (), (low, high)]):
+        for value in values:
+            bench.engine.execute("INSERT INTO t VALUES (1, ?, ?)", [datetime(2025, 1, 1, hour), value])
+    sql = f"SELECT v FROM {HOURLY.format(f'FILL (v {fill}) IS_GENERATED')} WHERE is_generated"
+    assert bench.rows(sql, schema) == [(high if fill == "FFILL" else low,)] * 2
+
+
+@on("postgres")
+def test_named_columns_of_one_clause_over_another(bench):
+    load(bench, "integer", 0, 4)
+    halves = HOURLY.format("FILL (v LINEAR)").replace("1 HOUR", "30 MINUTES")
+    sql = f"WITH t AS (SELECT * FROM {HOURLY.format('FILL (v LINEAR)')}) SELECT v FROM {halves} ORDER BY ts"
+    assert bench.rows(sql) == [(0,), (1,), (2,), (3,), (4,)]

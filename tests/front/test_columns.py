@@ -147,3 +147,33 @@ def test_whether_the_order_of_columns_is_seen(sql, is_seen):
 )
 def test_partition_filter(rest, pushed):
     assert clause_of(f"SELECT * FROM t @G {rest}").relation.partition_filter == pushed
+
+
+@pytest.mark.parametrize(
+    ("sql", "pushed"),
+    [
+        ("SELECT * FROM (SELECT * FROM t @G) f WHERE f.k = 1", "k = 1"),
+        ("SELECT * FROM (SELECT t.k, v FROM t @G WHERE k > 0) f WHERE k = 1", "k > 0 AND k = 1"),
+        ("WITH f AS (SELECT * FROM t @G) SELECT f.v FROM f JOIN u ON true WHERE f.k = 1", "k = 1"),
+        ("WITH f AS (SELECT * FROM t @G), g AS (SELECT k FROM f) SELECT * FROM g WHERE k = 1", "k = 1"),
+        ("WITH f AS (SELECT * FROM t @G) SELECT * FROM f WHERE k = 1 UNION ALL SELECT * FROM F", None),
+        ("WITH f AS (SELECT * FROM t @G) SELECT * FROM f WHERE k = 1 AND v IN f", None),
+        ("WITH f AS (SELECT * FROM t @G) SELECT (SELECT 1 FROM 'f') FROM f WHERE k = 1", None),
+        ("WITH f AS (SELECT * FROM t @G) SELECT ({{ total() }}) FROM f WHERE k = 1", None),
+        ("WITH f (v, k) AS (SELECT * FROM t @G) SELECT * FROM f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT * FROM t @G) f (v, k) WHERE k = 1", None),
+        ("SELECT * FROM (SELECT * FROM t @G LIMIT 5) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT * FROM t @G EXCEPT SELECT * FROM u) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT v AS k FROM t @G) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT v k FROM t @G) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT v.k FROM t @G) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT * REPLACE (v AS k) FROM t @G) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT k, sum(v) OVER () FROM t @G) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT DISTINCT ON (v) k FROM t @G) f WHERE k = 1", None),
+        ("SELECT * FROM (SELECT v FROM t @G) f, u WHERE k = 1", None),
+        ("SELECT * FROM (SELECT u.* FROM t @G, u) f WHERE k = 1", None),
+        ("SELECT * FROM u ANTI JOIN t @G ON true WHERE k = 1", None),
+    ],
+)
+def test_a_partition_filter_passes_through_plain_selects(sql, pushed):
+    assert clause_of(sql).relation.partition_filter == pushed
