@@ -11,7 +11,7 @@ import sqlglot
 
 import gfc
 from benchmarks import dbt_check
-from benchmarks.timing import heading, milliseconds, race, report
+from benchmarks.timing import heading, race, report_ratio
 from benchmarks.workloads import clause
 from gfc.targets import NAMES
 
@@ -23,10 +23,6 @@ def _python(*arguments: str) -> None:
     subprocess.run([sys.executable, *arguments], input=_QUERY, text=True, check=True, capture_output=True)
 
 
-def _report(label: str, reference: float, own: float) -> None:
-    report(label, milliseconds(reference), milliseconds(own), f"{own / reference:.2f}")
-
-
 def run() -> None:
     logging.getLogger("sqlglot").setLevel(
         logging.ERROR
@@ -35,12 +31,12 @@ def run() -> None:
     for target in NAMES:
         command = partial(_python, "-m", "gfc", "compile", "-", "--target", target)
         seconds, _ = race({"sqlglot": partial(_python, "-c", "import sqlglot"), "gfc": command}, 15)
-        _report(f"cold `gfc compile` for {target}, against `import sqlglot`", *seconds.values())
+        report_ratio(f"cold `gfc compile` for {target}, against `import sqlglot`", *seconds.values())
     for target in NAMES:
         # sqlglot cannot read what Spark needs without a schema.
         compile_ = partial(gfc.compile, _QUERY, target, _SCHEMA if target == "spark" else None)
         transpile = partial(sqlglot.transpile, compile_(), target, target)
         seconds, _ = race({"sqlglot": transpile, "gfc": compile_}, 30)
-        _report(f"a warm clause for {target}, against transpiling its output", *seconds.values())
+        report_ratio(f"a warm clause for {target}, against transpiling its output", *seconds.values())
     check, cold = dbt_check.measure().values()
-    _report("`gfc dbt --check` of 1,000 models, against a cold `gfc compile`", cold, check)
+    report_ratio("`gfc dbt --check` of 1,000 models, against a cold `gfc compile`", cold, check)

@@ -29,12 +29,12 @@ def run(engine: Engine) -> None:
             "no schema": star[0].format(gfc.compile(star[1], engine.name)),
             "no schema, named columns": gfc.compile(consumed(f"readings {clause()}"), engine.name),
         }
-        seconds, rows = race_sql(engine, baselines | {form: queries[form] for form in forms})
+        seconds, rows = race_sql(engine, baselines | {form: queries[form] for form in forms}, 5)
         fastest = min(seconds[baseline] for baseline in baselines)
         for form in forms:
             for baseline in baselines:
                 width = 1 if baseline == _ONLY_COUNTED else None
                 check_same(f"{name}, {form}, from {baseline}", rows[baseline][:width], rows[form][:width])
             ratios[form].append(fastest / seconds[form])
-        report(name, milliseconds(fastest), *(f"{ratios[form][-1]:.1f}x" for form in forms))
-    report("geometric mean", "", *(f"{geometric_mean(ratios[form]):.1f}x" for form in forms))
+        report(name, milliseconds(fastest), *(f"{ratios[form][-1]:.2f}x" for form in forms))
+    report("geometric mean", "", *(f"{geometric_mean(ratios[form]):.2f}x" for form in forms))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
 
 import gfc
-from benchmarks.timing import check_same, consumed, heading, milliseconds, race_sql, report
+from benchmarks.timing import check_same, consumed, first_row, heading, race, race_sql, report_ratio
 from benchmarks.workloads import BINS, FILL, Workload, clause
 from gfc.engines import Engine
 
@@ -40,7 +42,7 @@ def _compare(
     seconds, rows = race_sql(engine, {"reference": reference, "case": sql}, repeats)
     if is_same:
         check_same(label, rows["reference"], rows["case"])
-    report(label, *map(milliseconds, seconds.values()), f"{seconds['case'] / seconds['reference']:.2f}")
+    report_ratio(label, *seconds.values())
 
 
 def _two_rows(engine: Engine, table: str, minutes: int) -> None:
@@ -57,10 +59,9 @@ def run(engine: Engine) -> None:
     bins = BINS[engine.name]
     Workload(60).load(engine, bins // 5, "fewer")
     Workload(60).load(engine, bins * 2, "more")
-    _compare(engine, "ten times the rows", _filled(engine, "fewer"), _filled(engine, "more"))
+    _compare(engine, "ten times the rows", _filled(engine, "fewer"), _filled(engine, "more"), repeats=2)
 
-    if engine.name in _LITTLE_MEMORY:
-        _spill(engine)
+    _spill(engine)
 
     for table, length in (("short_run", 200_000), ("long_run", 2_000_000)):
         only_ends = {"temperature": ("DOUBLE PRECISION", f"if(bin < 9 OR bin > {length - 9}, bin, NULL)")}
@@ -70,6 +71,7 @@ def run(engine: Engine) -> None:
         "a million NULLs in a row, against 100,000",
         _filled(engine, "short_run"),
         _filled(engine, "long_run"),
+        repeats=2,
     )
 
     _two_rows(engine, "near", 2_000_000)
@@ -89,26 +91,50 @@ def _outer_filter(engine: Engine) -> None:
     engine.execute("ANALYZE readings")
     first = f"SELECT * FROM (SELECT * FROM readings WHERE device = 7) {clause()}"
     filled = f"SELECT * FROM readings {clause()}"
+    cases = {
+        "an outer filter": f"{filled} WHERE device = 7",
+        "a filter on a CTE": f"WITH c AS ({filled}) SELECT * FROM c WHERE device = 7",
+        "a filter on a view": "SELECT * FROM filled WHERE device = 7",
+    }
     for form, known in (("schema", schema), ("no schema", None)):
-        reference, outer = (
-            gfc.compile(sql, engine.name, known) for sql in (first, f"{filled} WHERE device = 7")
-        )
         engine.execute("DROP VIEW IF EXISTS filled")
         engine.execute(gfc.compile(f"CREATE VIEW filled AS {filled}", engine.name, known))
-        through_view = "SELECT * FROM filled WHERE device = 7"
-        for label, sql in (("an outer filter", outer), ("a filter on a view", through_view)):
-            queries = (consumed(f"({each}) AS filled") for each in (reference, sql))
-            _compare(engine, f"{label}, against filtering first ({form})", *queries, is_same=True, repeats=3)
+        for label, sql in cases.items():
+            queries = (consumed(f"({gfc.compile(each, engine.name, known)}) AS f") for each in (first, sql))
+            _compare(engine, f"{label}, against filtering first ({form})", *queries, is_same=True, repeats=5)
 
 
 def _spill(engine: Engine) -> None:
-    roomy, expected = race_sql(engine, {"": _filled(engine, "more")}, 1)
-    with _memory(engine, _LITTLE_MEMORY[engine.name]):
-        tight, got = race_sql(engine, {"": _filled(engine, "more")}, 1)
-    check_same("spilling", expected[""], got[""])
-    report(
-        "spilling to disk, against not",
-        milliseconds(roomy[""]),
-        milliseconds(tight[""]),
-        f"{tight[''] / roomy['']:.2f}",
-    )
+    sql = _filled(engine, "more")
+    if engine.name == "spark":
+        # A task in its fixed heap can hold a 50th of these rows, but not a half.
+        Workload(60).load(engine, 30_000_000, "more", is_cached=False)
+        roomy, tight = _spark_tasks(engine, 50, spills=False), _spark_tasks(engine, 2, spills=True)
+    else:
+        roomy, tight = _memory(engine, 1000), _memory(engine, _LITTLE_MEMORY[engine.name])
+
+    def within(limit: AbstractContextManager[None]) -> tuple[Any, ...]:
+        with limit:
+            return first_row(engine, sql)
+
+    seconds, rows = race({"roomy": partial(within, roomy), "tight": partial(within, tight)}, 1)
+    check_same("spilling", *rows.values())
+    report_ratio("spilling to disk, against not", *seconds.values())
+
+
+@contextmanager
+def _spark_tasks(engine: Engine, count: int, *, spills: bool) -> Iterator[None]:
+    from gfc.engines.spark import Spark
+
+    assert isinstance(engine, Spark)
+    context, setting = engine.session.sparkContext, "spark.sql.shuffle.partitions"
+    tracker, usual = context.statusTracker(), engine.session.conf.get(setting)
+    context.setJobGroup(f"{count} tasks", "")
+    engine.execute(f"SET {setting} = {count}")
+    engine.execute("SET spark.sql.adaptive.coalescePartitions.enabled = false")
+    yield
+    engine.execute("RESET spark.sql.adaptive.coalescePartitions.enabled")
+    engine.execute(f"SET {setting} = {usual}")
+    jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(f"{count} tasks")))
+    stages = (context._jsc.sc().statusStore().lastStageAttempt(each) for job in jobs for each in job.stageIds)
+    check_same("whether Spark spilled", [spills], [any(stage.diskBytesSpilled() for stage in stages)])

@@ -21,27 +21,37 @@ _SHAPES = {
     "MAX GAP": consumed(f"readings {clause(f'{FILL} MAX GAP INTERVAL 1 HOUR')}"),
     "BIN_START": consumed(f"readings {clause(f'{FILL} BIN_START')}", "CASE WHEN bin_start = ts THEN 1 END"),
     "an aggregate as the input": consumed(f"{_AGGREGATE} {clause()}"),
+    "that aggregate alone": consumed(f"{_AGGREGATE} AS aggregated"),
 }
 
 
 def _compare(engine: Engine, label: str, plain: str, other: str, schema: dict[str, dict[str, str]]) -> None:
-    queries = {"plain": gfc.compile(plain, engine.name, schema)}
-    queries |= {
-        "schema": gfc.compile(other, engine.name, schema),
-        "no schema": gfc.compile(other, engine.name),
+    """Like is compared with like: both queries have the schema, or neither has."""
+    forms = {"schema": schema, "no schema": None}
+    queries = {
+        (sql, form): gfc.compile(sql, engine.name, known)
+        for form, known in forms.items()
+        for sql in (plain, other)
     }
-    seconds, rows = race_sql(engine, queries, 2)
-    check_same(label, rows["schema"], rows["no schema"])
-    ratios = (f"{seconds[form] / seconds['plain']:.2f}" for form in ("schema", "no schema"))
-    report(label, milliseconds(seconds["plain"]), *ratios)
+    seconds, rows = race_sql(engine, queries)
+    check_same(label, *(rows[other, form] for form in forms))
+    report(
+        label,
+        *(milliseconds(seconds[plain, form]) for form in forms),
+        *(f"{seconds[other, form] / seconds[plain, form]:.2f}" for form in forms),
+    )
 
 
 def run(engine: Engine) -> None:
-    heading(engine.name, "plain clause", "times that, with a schema", "with none")
+    heading(engine.name, "plain clause", "with no schema", "this clause, times that", "with no schema")
     plain = consumed(f"readings {clause()}")
     schema = Workload(60, bins_per_device=1000, columns=_NUMBERS).load(engine)
     for label, sql in _SHAPES.items():
         _compare(engine, label, plain, sql, schema)
+
+    twice = Workload(60, 1000, "TIMESTAMP '2025-01-01' + to_minutes(bin // 2 * 2)")
+    schema |= twice.load(engine, table="tied")
+    _compare(engine, "rows that share a time", plain, consumed(f"tied {clause()}"), schema)
 
     columns = {name: ("DOUBLE PRECISION", f"nullif({draw(10 + n, 50)}, 0)") for n, name in enumerate(_TEN)}
     ten = consumed("readings " + clause(f"FILL ({', '.join(f'{name} LINEAR' for name in _TEN)})"), *_TEN)
@@ -53,6 +63,11 @@ def run(engine: Engine) -> None:
     schema |= Workload(60, 120).load(engine)
     _compare(engine, "months", plain, consumed(f"monthly {clause(bin_width='1 MONTH')}"), schema)
 
+    if engine.name == "sqlite":
+        spelled = {"ts": ("TEXT", f"strftime({Workload.time}, '%Y-%m-%dT%H:%M:%S+00:00')")}
+        schema |= Workload(60, 120, columns=spelled).load(engine, table="spelled")
+        _compare(engine, "times with T and an offset", plain, consumed(f"spelled {clause()}"), schema)
+
     _compare(engine, "a table of 100 rows", plain, plain, Workload(50, 20).load(engine, 200))
     if engine.name == "duckdb":
         _against_polars(engine)
@@ -60,10 +75,12 @@ def run(engine: Engine) -> None:
 
 def zones(engine: Engine) -> None:
     heading(
-        f"{engine.name}, daily bins", "without a zone", "times that in a zone, with a schema", "with none"
+        f"{engine.name}, days", "without a zone", "with no schema", "in a zone, times that", "with no schema"
     )
     midnight = "TIMESTAMP '2015-01-01' + to_days(CAST(bin AS INT))"
-    zoned = {"ts": ("TIMESTAMPTZ", f"timezone('Europe/Berlin', {midnight})")}
+    # SQLite has text for both, and how that is spelled is timed apart.
+    instant = "TIMESTAMP" if engine.name == "sqlite" else "TIMESTAMPTZ"
+    zoned = {"ts": (instant, f"timezone('Europe/Berlin', {midnight})")}
     zoneless = {"ts": ("TIMESTAMP_NTZ", midnight)} if engine.name == "spark" else {}
     in_zone = clause(f"{FILL} TIME ZONE 'Europe/Berlin'", "1 DAY")
     for percent in (95, 60, 10):

@@ -39,8 +39,8 @@ def first_row(engine: Engine, sql: str) -> tuple[Any, ...]:
 
 
 def race_sql(
-    engine: Engine, queries: Mapping[str, str], repeats: int = REPEATS
-) -> tuple[dict[str, float], dict[str, Any]]:
+    engine: Engine, queries: Mapping[_Key, str], repeats: int = REPEATS
+) -> tuple[dict[_Key, float], dict[_Key, Any]]:
     if engine.name == "spark" and repeats > 1:
         repeats *= 2  # the JVM is slow to warm up
     return race({name: partial(first_row, engine, sql) for name, sql in queries.items()}, repeats)
@@ -54,6 +54,10 @@ def check_same(label: str, expected: Iterable[Any], got: Iterable[Any]) -> None:
 
 def report(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def report_ratio(label: str, reference: float, own: float) -> None:
+    report(label, milliseconds(reference), milliseconds(own), f"{own / reference:.2f}")
 
 
 def heading(*cells: str) -> None:

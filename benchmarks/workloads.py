@@ -24,7 +24,7 @@ class Workload:
     columns: dict[str, tuple[str, str]] = field(default_factory=dict)  # more or other types and values
 
     def load(
-        self, engine: Engine, bins: int | None = None, table: str = "readings"
+        self, engine: Engine, bins: int | None = None, table: str = "readings", *, is_cached: bool = True
     ) -> dict[str, dict[str, str]]:
         """Makes the table, and returns its schema."""
         bins = bins or BINS[engine.name]
@@ -52,7 +52,7 @@ class Workload:
         engine.load_from(table, f"SELECT {values} FROM {rows} WHERE {present} ORDER BY ts, device", types)
         if engine.name == "postgres":
             engine.execute(f"VACUUM ANALYZE {table}")
-        if engine.name == "spark":
+        if engine.name == "spark" and is_cached:
             engine.execute(f"CACHE TABLE {table}")  # in memory, like the others
         return {table: types}
 

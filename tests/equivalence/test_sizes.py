@@ -29,3 +29,35 @@ def test_partitions_spread_over_many_tasks(bench, schema):
     bench.load(table)
     sql = f"SELECT * FROM (SELECT /*+ REPARTITION(7) */ * FROM t) GAP FILL ({clause})"
     bench.expect(sql, filled(table, clause), schema)
+
+
+_LITTLE_MEMORY = {
+    "duckdb": ("SET debug_force_external = true", "RESET debug_force_external"),
+    "postgres": ("SET work_mem = '64kB'", "RESET work_mem"),
+    "spark": (
+        "SET spark.sql.windowExec.buffer.spill.threshold = 10000",
+        "RESET spark.sql.windowExec.buffer.spill.threshold",
+    ),
+    "sqlite": ("PRAGMA cache_size = 10", "PRAGMA cache_size = -2000"),
+}
+
+
+def test_shuffled_rows_that_spill_to_disk(bench, schema, tmp_path):
+    bins, types = 60_001, {name: bench.type_of("bigint") for name in ("k", "n", "v")}
+    rows = f"""SELECT k, n, if(n % 7 = 1, NULL, 3 * n + k) AS v FROM range(3) a (k), range({bins}) b (n)
+        WHERE n % 5 <> 2 ORDER BY hash(k, n)"""
+    bench.engine.load_from("t", rows, types)
+    bench.schema["t"] = types
+    if bench.name == "spark":
+        files = "SELECT /*+ REPARTITION(16) */ * FROM t"
+        bench.engine.execute(f"INSERT OVERWRITE DIRECTORY '{tmp_path}' USING parquet {files}")
+        bench.engine.execute(f"CREATE OR REPLACE TEMP VIEW t AS SELECT * FROM parquet.`{tmp_path}`")
+    sql = """SELECT k, count(*), count(DISTINCT n), count(CASE WHEN v = 3 * n + k THEN 1 END) FROM t
+        GAP FILL (PARTITION BY k ORDER BY n BIN WIDTH 1 FILL (v LINEAR)) GROUP BY k ORDER BY k"""
+    known = sum(n % 7 != 1 or n % 5 == 2 for n in range(bins))
+    limit, reset = _LITTLE_MEMORY[bench.name]
+    bench.engine.execute(limit)
+    try:
+        assert bench.rows(sql, schema) == [(k, bins, bins, known) for k in range(3)]
+    finally:
+        bench.engine.execute(reset)
