@@ -7,59 +7,16 @@ A gap has its `first_bin` and `last_bin`. For a carried column `v1` it has
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from gfc.ir import Method
 from gfc.lower.gaps import measure
+from gfc.lower.lookups import Lookup, look_up, lookups_of
 from gfc.lower.plan import Plan
 from gfc.lower.ties import IS_TIE, settle
-from gfc.sql import NL, Number, all_of, any_of, case, named, select, union_all
-from gfc.targets import CHUNK, Target
+from gfc.sql import NL, Number, all_of, any_of, named, select, union_all
+from gfc.targets import CHUNK
 
 _BOUNDS = ("first_bin", "last_bin")
 _LAG = "lag({}) OVER w"
-
-
-class Lookup(NamedTuple):
-    name: str
-    column: str  # what to fetch ...
-    where_known: str  # ... from the nearest row in which this is not NULL
-    is_before: bool
-    target: Target
-
-    @property
-    def value(self) -> str:
-        return self.column if self.column == self.where_known else self.if_known(self.column)
-
-    @property
-    def skipping_nulls(self) -> str:
-        if self.is_before:
-            return f"last({self.value}) IGNORE NULLS OVER earlier"
-        return f"coalesce({self.value}, lead({self.value}) IGNORE NULLS OVER w)"
-
-    def if_known(self, sql: str) -> str:
-        return case((self.target.is_null(self.where_known, holds=False), sql))
-
-    def of_pair(self) -> Lookup:
-        """The same lookup among pairs, each of which also holds the row before it."""
-        if not self.is_before:
-            return self
-        return self._replace(column=f"prev_{self.column}", where_known=f"prev_{self.where_known}")
-
-
-def _lookups(plan: Plan) -> list[Lookup]:
-    lookups, target = [], plan.scope.target
-    for name, method in plan.carried:
-        if method is not Method.BFILL:
-            lookups.append(Lookup(f"{name}_before", name, name, True, target))
-        if method is not Method.FFILL:
-            lookups.append(Lookup(f"{name}_after", name, name, False, target))
-        if method is Method.LINEAR:
-            lookups += [
-                Lookup(f"{name}_from", "t", name, True, target),
-                Lookup(f"{name}_to", "t", name, False, target),
-            ]
-    return lookups
 
 
 def _pairs(
@@ -74,7 +31,7 @@ def _pairs(
 
 def find_gaps(plan: Plan) -> str:
     """Returns a step with a row for each gap, or for each chunk of a long one."""
-    lookups = _lookups(plan)
+    lookups = lookups_of(plan)
     in_one_pass = not lookups or plan.scope.target.skips_nulls_quickly
     return plan.scope.step("gaps", (_in_one_pass if in_one_pass else _in_two_passes)(plan, lookups))
 
@@ -110,13 +67,13 @@ def _in_two_passes(plan: Plan, lookups: list[Lookup]) -> str:
     else:
         needed = select(["*"], scope.step("spaced", select(named(columns), pairs)), target.rarely(is_needed))
         if scope.passes_filters:
-            carried = scope.step("carried", _look_up(plan, scope.step("needed", needed), [*gap], lookups))
+            carried = look_up(plan, scope.step("needed", needed), [*gap], lookups)
             return _gaps(plan, carried, gap, found)
         rows = scope.step("needed", needed, reuse=target.once)
     adjacent = [*_beside_bounds(gap), *named({each.name: each.column for each in lookups}), *_BOUNDS]
     is_hard = any_of("lacks_value", target.cuts_gaps and f"last_bin - first_bin >= {CHUNK}")
-    hard = scope.step("hard", select(["*"], rows, is_hard))
-    carried = scope.step("carried", _look_up(plan, hard, [*gap], lookups))
+    hard = scope.step("hard", select(["*"], rows, is_hard), reuse=target.once * target.scans_nulls)
+    carried = look_up(plan, hard, [*gap], lookups)
     easy = select(adjacent, rows, target.rarely(f"NOT {is_hard}"))
     return union_all(easy, _gaps(plan, carried, gap, found))
 
@@ -140,42 +97,3 @@ def _lacks_value(plan: Plan) -> str:
     return str(
         any_of(all_of(not plan.bounds or "t IS NOT NULL", own), all_of("prev_t IS NOT NULL", previous))
     )
-
-
-def _look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:
-    target, up = plan.scope.target, plan.window("n")
-    if target.has_arg_max:
-        columns = {
-            each.name: f"arg_max({each.value}, n) OVER earlier"
-            if each.is_before
-            else f"arg_min({each.value}, n) OVER later"
-            for each in lookups
-        }
-        frames = (
-            f"earlier AS ({up} ROWS UNBOUNDED PRECEDING),{NL}"
-            f"  later AS ({up} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
-        )
-        return select([*kept, *named(columns)], rows, True, f"WINDOW {frames}")
-
-    # A running maximum of the row number says how far off the nearest value is, for all columns in one sort.
-    # Frames that end at UNBOUNDED FOLLOWING are quadratic, so later values are found in descending order.
-    order = up
-    for is_before, role in ((True, "looked_back"), (False, "looked_ahead")):
-        distances = {
-            f"{each.where_known}_distance": (
-                f"n - max({each.if_known('n')}) OVER w"
-                if is_before
-                else f"min({each.if_known('n')}) OVER w - n"
-            )
-            for each in lookups
-            if each.is_before is is_before
-        }
-        if distances:
-            order = up if is_before else plan.window("n DESC")
-            window = f"WINDOW w AS ({order} ROWS UNBOUNDED PRECEDING)"
-            rows = plan.scope.step(role, select(["*", *named(distances)], rows, True, window))
-    columns = {}
-    for each in lookups:
-        function = "lag" if each.is_before == (order == up) else "lead"
-        columns[each.name] = f"{function}({each.column}, CAST({each.where_known}_distance AS INTEGER)) OVER w"
-    return select([*kept, *named(columns)], rows, True, f"WINDOW w AS ({order})")

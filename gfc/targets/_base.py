@@ -39,7 +39,7 @@ class Target(Types):
     cuts_gaps = True  # `series` builds an array, so a long gap goes through `cut` first
     checks_while_binding = False  # has a `binding_guard`
     skips_nulls_quickly = False  # IGNORE NULLS takes linear time
-    has_arg_max = False  # else the nearest value is found by its distance in rows
+    scans_nulls = False  # IGNORE NULLS takes quadratic time over a run of NULLs, and arg_max does not
     settles_ties_later = False  # a sort is much quicker without the keys that break ties
     thins_rows = False  # hashing every row costs far less than sorting it
 

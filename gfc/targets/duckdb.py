@@ -120,6 +120,10 @@ class DuckDBClock(Clock):
 _FINEST = "WHEN 'TIMESTAMP_S' THEN 1000000000 WHEN 'TIMESTAMP_MS' THEN 1000000 WHEN 'TIMESTAMP_NS' THEN 1"
 
 
+def _in_units(when: Truth, whole: str, unit: str) -> Arm:
+    return Arm(when, f"CAST({whole} AS DECIMAL(38, 0)) * {unit}", Kind.DECIMAL)
+
+
 class DuckDB(Target):
     name = "duckdb"
     syntax = Syntax(
@@ -127,8 +131,7 @@ class DuckDB(Target):
     )
     binds_by_lambda = True
     time_clock = DuckDBClock
-    folds_types = checks_while_binding = has_arg_max = settles_ties_later = thins_rows = True
-    # skips_nulls_quickly stays off: IGNORE NULLS takes quadratic time over a long run of NULLs.
+    folds_types = checks_while_binding = scans_nulls = settles_ties_later = thins_rows = True
 
     def fail(self, message: str, shown: str | None = None) -> str:
         return f"error({self.message(message, shown)})"
@@ -173,18 +176,11 @@ class DuckDB(Target):
         like = f"{name}_before"
         is_decimal = self.is_kind(like, Kind.DECIMAL)
         scale = f"TRY_CAST(regexp_extract(typeof({like}), '([0-9]+)[)]', 1) AS INTEGER)"
-
-        def rescaled(whole: str, *_: str) -> list[Arm]:
-            digits = f"lpad(CAST(abs({whole}) AS VARCHAR), 39, '0')"
-            text = (
-                f"if({whole} < 0, '-', '') || left({digits}, 39 - {scale}) || '.' || right({digits}, {scale})"
-            )
-            return [Arm(is_decimal, text, Kind.TEXT), Arm(True, whole, Kind.INTEGER)]
-
+        last_digit = f"cast_to_type(if({scale} = 0, '1', '.' || lpad('1', {scale}, '0')), {like})"
         return Numbers(
             self.is_kind(like, Kind.FLOAT),
             lambda value: case((is_decimal, self._digits(value)), otherwise=self.wide(value)),
-            rescaled,
+            lambda whole, *_: [_in_units(is_decimal, whole, last_digit), Arm(True, whole, Kind.INTEGER)],
         )
 
     def _digits(self, decimal: str) -> str:
@@ -195,11 +191,7 @@ class DuckDB(Target):
 
     def decimal_numbers(self, type_: Type, name: str) -> Numbers:
         last_digit = f"0.{'1':0>{type_.scale}}" if type_.scale else "1"
-        return Numbers(
-            False,
-            self._digits,
-            lambda whole, *_: [Arm(True, f"CAST({whole} AS DECIMAL(38, 0)) * {last_digit}", Kind.DECIMAL)],
-        )
+        return Numbers(False, self._digits, lambda whole, *_: [_in_units(True, whole, last_digit)])
 
     def reading(self, scope: QueryScope, query: str) -> str:
         return scope.joined(query)  # each scalar subquery would be a join of its own

@@ -1,5 +1,7 @@
 """Inputs and gaps that are larger than an engine's batches."""
 
+import pytest
+
 from .bench import on
 from .case import Case
 from .readings import filled
@@ -19,6 +21,21 @@ def test_values_cross_thousands_of_nulls(bench, schema):
     table = Table.of({"n": "int", "l": "int", "f": "int", "b": "int"}, rows)
     case = Case(table, "ORDER BY n BIN WIDTH 1 FILL (l LINEAR, f FFILL, b BFILL)")
     bench.check(case, "schema" if schema else "no schema")
+
+
+@on("duckdb")
+@pytest.mark.parametrize("last", [30_000, 100_000])
+def test_values_cross_a_run_of_nulls_of_any_length(bench, schema, last):
+    types = dict.fromkeys(("k", "n", "l", "f", "b"), "bigint")
+    ends = f"if(n IN (0, {last}), n + k, NULL)"
+    rows = f"""SELECT k, n, {ends}, {ends}, {ends} FROM range(2) a (k), range({last + 1}) b (n)
+        WHERE n % 10 <> 5"""
+    bench.engine.load_from("t", rows, types)
+    bench.schema["t"] = types
+    sql = f"""SELECT k, count(*) FROM t
+        GAP FILL (PARTITION BY k ORDER BY n BIN WIDTH 1 FILL (l LINEAR, f FFILL, b BFILL))
+        WHERE l = n + k AND f = k AND b = {last} + k GROUP BY k ORDER BY k"""
+    assert bench.rows(sql, schema) == [(0, last // 10), (1, last // 10)]
 
 
 @on("spark")
