@@ -44,7 +44,9 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
         if clause.relation.columns is None
     }
     is_present = target.rarely(clock.is_present(f"i.{time.sql}"))
-    query = scope.on_input(select(named(columns | unused), source, is_present))
+    # Else the window parses a time for each mention. With bounds, their UNION stands in the way.
+    fence = scope.fence if clock.is_wordy and not clause.bounds else []
+    query = scope.on_input(select(named(columns | unused), source, is_present, *fence))
     rows = scope.step("readings", query, reuse=target.inline, for_settings=True)
     if clock.stamps_keep_type:
         scope.stand_in(time, "t")

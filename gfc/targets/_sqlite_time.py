@@ -126,15 +126,15 @@ class SQLiteClock(Clock):
         return call("coalesce", [self._parsed(time), case((f"{time} IS NOT NULL", wrong))])
 
     def marks(self, time: str) -> dict[str, str]:
-        # The most common spelling is kept as '', which is quicker to sort.
-        return {"t": self.stamp(time), "spelling": case((self._is_plain(time), "''"), otherwise=time)}
+        # The most common spelling is kept as NULL, which is quicker to sort and to copy than any text.
+        return {"t": self.stamp(time), "spelling": case((f"NOT {self._is_plain(time)}", time))}
 
     @staticmethod
     def _is_plain(time: str) -> str:
         return f"{time} GLOB '????-??-?? ??:??:??'"
 
     def per_gap(self) -> dict[str, Number]:
-        return {"spelling": "coalesce(prev_spelling, spelling)"}
+        return {"spelling": "iif(prev_t IS NULL, spelling, prev_spelling)"}
 
     def order(self, stamp: str) -> list[str]:
         return [self.target.bigint(stamp), stamp]
@@ -160,8 +160,8 @@ class SQLiteClock(Clock):
         return self.value_in_gap(moment, in_place)
 
     def value_in_gap(self, moment: Moment, keep: Keep) -> Arm:
-        sample = "spelling" if self.on_seconds else "coalesce(nullif(spelling, ''), '0000-00-00 00:00:00')"
-        return self._spelled(moment, sample, "spelling = ''", keep)
+        sample = "spelling" if self.on_seconds else "coalesce(spelling, '0000-00-00 00:00:00')"
+        return self._spelled(moment, sample, "spelling IS NULL", keep)
 
     def _spelled(self, moment: Moment, sample: str, is_plain: str, keep: Keep = in_place) -> Arm:
         """Spelled like the time `sample`."""

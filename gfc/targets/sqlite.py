@@ -107,7 +107,7 @@ class SQLite(Target):
     time_clock = SQLiteClock
     counter = SQLiteCounter
     by_default = Target.inline  # else SQLite stores every CTE that leads to one which is read twice
-    fence = "LIMIT -1"
+    fence = "LIMIT -1 OFFSET 0"  # a step with only a LIMIT can still be merged
 
     def fail(self, message: str, shown: str | None = None) -> str:
         # The error for a bad JSON path quotes the path.
