@@ -98,7 +98,8 @@ def row_of_gap(scope: QueryScope, values: list[Value]) -> str:
 def through_json(scope: QueryScope, rows: str, values: list[Value]) -> str:
     """Selects a column `r` of the input's row type: each `gap_row`, with the values of one bin."""
     rows, values = _in_steps(scope, rows, [value for value in values if _is_computed(value)])
-    typed = select([f"{scope.prefix}row AS r"], f"{scope.input} AS {scope.prefix}row", False)
+    # EXPLAIN takes the field names from this branch, so the planner must not see that it is empty.
+    typed = select([f"{scope.prefix}row AS r"], f"{scope.input} AS {scope.prefix}row", "(SELECT FALSE)")
     return union_all(typed, select([_populated(scope, "gap_row", values)], rows, scope.checked, "OFFSET 0"))
 
 

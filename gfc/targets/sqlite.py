@@ -277,10 +277,7 @@ class SQLite(Target):
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
     ) -> str:
-        # SQLite copies an outer condition into each branch, where a computed value lacks its column's
-        # affinity, so `v > '0'` would drop added rows. Either forbid the copy, or lend the affinity.
-        if scope.passes_filters:
-            values = [self._with_affinity(scope, value) for value in values]
+        values = [self._with_affinity(scope, value) for value in values]
         added = self.added_by_name(scope, rows, values, appended)
         if relation.columns is not None:
             result = self.assemble_in_order(scope, relation, added, values, appended)
@@ -288,9 +285,11 @@ class SQLite(Target):
             names = ", ".join(value.column.sql for value in values)
             blank = f"(SELECT * FROM {scope.input} WHERE FALSE) AS e RIGHT JOIN {added} USING ({names})"
             result = union_all(self.passed(scope, relation, appended), select(["*"], blank))
+        # An outer condition that is copied into the branches computes each added value again.
         return result if scope.passes_filters else result + NL + self.fence
 
     def _with_affinity(self, scope: QueryScope, value: Value) -> Value:
+        """Else `v > '0'` fails on added rows, and from SQLite 3.41 on the rows united with them too."""
         if value.is_whole and value.constant is None:
             return value
         # A compound subquery has the affinity of its last branch.

@@ -22,9 +22,9 @@ def load(bench, type_, first, last, name="v"):
 )
 def test_added_rows_compare_with_their_columns_affinity(bench, schema, type_, fill, condition):
     load(bench, type_, 5, 5)
-    assert bench.rows(
-        f"SELECT count(*) FROM {HOURLY.format(f'FILL (v {fill})')} WHERE {condition}", schema
-    ) == [(3,)]
+    filled = HOURLY.format(f"FILL (v {fill})")
+    assert bench.rows(f"SELECT count(*) FROM {filled} WHERE {condition}", schema) == [(3,)]
+    assert bench.rows(f"SELECT sum({condition}) FROM {filled}", schema) == [(3,)]
 
 
 @on("sqlite")

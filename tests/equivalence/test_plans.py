@@ -42,6 +42,14 @@ def test_spark_never_gathers_a_partitioned_input(bench, schema):
     assert re.findall(r"Exchange (\w+)", planned) == ["hashpartitioning"]
 
 
+@on("postgres")
+@pytest.mark.parametrize("columns", ["*", "k, ts, v0"])
+def test_postgres_can_explain_every_expression(bench, schema, columns):
+    load(bench)
+    sql = bench.compile(f"SELECT {columns} FROM t {CLAUSE.format('v0 LINEAR')} WHERE k > 0", schema)
+    assert any("WindowAgg" in line for (line,) in bench.engine.query(f"EXPLAIN VERBOSE {sql}").rows())
+
+
 def check_index_is_used(bench, sql, schema):
     planned = plan(bench, sql, schema)
     if bench.name == "postgres":
