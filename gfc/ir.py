@@ -70,7 +70,7 @@ class Relation:
     sql: str  # `SELECT * FROM {sql}` is valid, and gives the input
     source: Source
     columns: tuple[Column, ...] | None = None  # all of them in order, if known
-    order_is_seen: bool = True  # False if nothing outside depends on the order of the columns
+    order_is_seen: bool = True  # False if nothing outside depends on the whole list of columns
     # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
     partition_filter: str | None = None
     may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition

@@ -111,7 +111,7 @@ class Follower:
         shape = shapes.side_by_side(parts) if parts else Shape()
         if "" in sections or select.may_vary("SELECT"):
             return shapes.opaque([shape, scope.row])
-        if select.counts_columns:
+        if select.counts_columns or "GROUP" in sections:  # which must list all that `*` gives
             shape.see()
         shape.source = scope.row.source if items.is_plain(select) else Rereading.QUERY
         return shape
@@ -136,6 +136,8 @@ class Follower:
             scope.row = shapes.opaque([scope.row])
         elif shared or is_natural:
             scope.row = shapes.sharing(scope.row, sides, None if is_natural else shared)
+        if is_natural:
+            scope.row.see()
         for join in joins:
             self._visit(join.condition, scope)
         return scope.row
@@ -260,7 +262,7 @@ class Follower:
                 self.read_whole.add(scope)
             elif token.key == "*" and (at == 0 or not tokens[at - 1].ends_operand):
                 scope.row.see()
-            elif token.is_name and (after != "." or key_at(tokens, at + 2) == "*"):
+            elif token.is_name and (after != "." or _takes_whole_row(tokens[at + 2 : at + 3])):
                 identity = self._identity(token)
                 for named in (scope.labels.get(identity), scope.ctes.get(identity)):
                     if named:
@@ -276,3 +278,8 @@ class Follower:
 
     def _identity(self, name: Token | str) -> str:
         return names.identity(name, self.syntax)
+
+
+def _takes_whole_row(field: Tokens) -> bool:
+    """Postgres reads `t.f` as `f(t)`."""
+    return any(token.key == "*" or token.text.lower().endswith(("to_json", "to_jsonb")) for token in field)

@@ -30,7 +30,8 @@ class Readers:
                     self._add(item.body, (select, join))
                 elif len(item.name) == 1 and not item.is_call:
                     by_name[self._identity(item.name[0])] = select, join
-        mentions = self._mentions(tokens) if follower.named_queries else Counter()
+        is_countable = follower.named_queries and not self.syntax.computes_names
+        mentions = self._mentions(tokens) if is_countable else Counter()
         for cte in follower.named_queries:
             name = self._identity(cte.name)
             if name in by_name and mentions[name.lower()] == 2 and not cte.renames:
@@ -47,7 +48,8 @@ class Readers:
     def _mentions(tokens: Tokens) -> Counter[str]:
         """How often each name stands other than as a qualifier. Some engines take a string for a name."""
         every = list(walk(tokens))
-        if any(token.templated or token.is_jinja for token in every):
+        has_escapes = any((one.key, two.key) == ("U", "&") for one, two in pairwise(every))
+        if has_escapes or any(token.templated or token.is_jinja for token in every):
             return Counter()
         return Counter(
             token.text.lower()

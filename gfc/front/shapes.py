@@ -47,7 +47,7 @@ class Shape:
         self.rest = rest  # any column not listed is a copy from one of these (database, table) pairs
         self.source = source
         self.exposes = list(exposes)  # the shapes whose order of columns shows in this one's
-        self.is_seen = False  # something depends on the order of its columns
+        self.is_seen = False  # something depends on the whole list of its columns, or their order
         self.from_schema = False
         self._by_name: dict[str, Known] = {}
         for column in self.columns:
@@ -85,7 +85,7 @@ class Shape:
         return shape
 
     def see(self) -> None:
-        """Notes that something depends on the order of the columns."""
+        """Notes that something depends on the whole list of columns."""
         pending = [self]
         while pending:
             shape = pending.pop()

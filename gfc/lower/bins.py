@@ -90,7 +90,7 @@ class Elapsed(Bins):
 
     def __init__(self, axis: Axis, origin: Moment, bin_width: Number) -> None:
         self.target, self.nanos, self.bin_width = axis.target, origin.nanos, bin_width
-        lead = times(self.target.div(LONG_AGO, bin_width), bin_width)
+        lead = times(plus(self.target.div(LONG_AGO, bin_width), 2), bin_width)
         self.first = axis.scope.fact("first_start", minus(self.target.mod(origin.tick, bin_width), lead))
 
     def place(self, moment: Moment) -> Place:

@@ -62,7 +62,7 @@ def look_up(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> st
 
 def _by_scanning(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:
     """IGNORE NULLS is the quicker way, until a run is long. Both ways give the same rows."""
-    up, length = plan.window("n"), 2**_LONG_RUN_BITS
+    up, length = plan.window("n ASC"), 2**_LONG_RUN_BITS
     frames = (
         f"WINDOW earlier AS ({up} ROWS UNBOUNDED PRECEDING),{NL}"
         f"  later AS ({up} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
@@ -90,7 +90,7 @@ def _by_scanning(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) 
 def _by_distance(plan: Plan, rows: str, kept: list[str], lookups: list[Lookup]) -> str:
     # A running maximum of the row number says how far off the nearest value is, for all columns in one sort.
     # Frames that end at UNBOUNDED FOLLOWING are quadratic, so later values are found in descending order.
-    order = up = plan.window("n")
+    order = up = plan.window("n ASC")
     for is_before, role in ((True, "looked_back"), (False, "looked_ahead")):
         distances = {
             f"{each.where_known}_distance": (

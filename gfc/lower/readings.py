@@ -18,17 +18,18 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     keys = {f"key{n}": f"i.{column.sql}" for n, column in enumerate(clause.partition, 1)}
     marks = clock.marks(f"i.{time.sql}")
     values, carried, order, default_order = {}, [], clock.order("t"), []
-    if clause.bounds:
-        order = [f"{key} NULLS LAST" for key in order]
+    # DuckDB has a setting that reverses a key without a direction.
+    order = [f"{key} ASC{' NULLS LAST' * bool(clause.bounds)}" for key in order]
     for n, key in enumerate(clause.tie_break, 1):
         values[f"tie{n}"] = f"i.{key.column.sql}"
-        order.append(f"tie{n}{' DESC' * key.descending} NULLS {'FIRST' if key.nulls_first else 'LAST'}")
+        direction = "DESC" if key.descending else "ASC"
+        order.append(f"tie{n} {direction} NULLS {'FIRST' if key.nulls_first else 'LAST'}")
     for n, fill in enumerate(clause.fills, 1):
         if fill.method in (Method.LINEAR, Method.FFILL, Method.BFILL):
             values[f"v{n}"] = f"i.{fill.column.sql}"
             carried.append(Carried(f"v{n}", fill.method))
             if not (fill.column.type and fill.column.type.kind is Kind.UNORDERED):
-                default_order.append(f"v{n} NULLS FIRST")
+                default_order.append(f"v{n} ASC NULLS FIRST")
     if not carried:
         values, order = {}, order[: len(clock.order("t"))]
     # Whoever gives a tie order expects ties, and then they are cheaper to sort at once.

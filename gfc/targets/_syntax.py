@@ -24,6 +24,7 @@ class Syntax:
     has_group_by_all: bool = False
     needs_subquery_alias: bool = False
     has_lateral: bool = True
+    computes_names: bool = False  # a macro or a string may read a CTE that the statement does not name
     has_nanoseconds: bool = True
     has_time_types: bool = True  # False where times are text or numbers, whatever is declared
     own_bucket_origin: int | None = None  # days from 1970 to the origin of its own time_bucket

@@ -37,6 +37,8 @@ _TYPE_NAMES = {
     Kind.FLOAT: "FLOAT|DOUBLE",
 }
 
+_YEAR_5000_BC = -219_920_400_000_000_000  # a grid counts from not long before
+
 
 class DuckDBClock(Clock):
     stamps_keep_type = True
@@ -62,7 +64,9 @@ class DuckDBClock(Clock):
         if self._is_zoned_nanos:
             return super().is_present(time)
         return case(
-            (f"isinf({time})", self.target.fail("a time is infinite")), otherwise=f"{time} IS NOT NULL"
+            (f"isinf({time})", self.target.fail("a time is infinite")),
+            (f"epoch_us({time}) < {_YEAR_5000_BC}", self.target.fail("a time is before 5000 BC")),
+            otherwise=f"{time} IS NOT NULL",
         )
 
     def stamp(self, time: str) -> str:
@@ -127,7 +131,12 @@ def _in_units(when: Truth, whole: str, unit: str) -> Arm:
 class DuckDB(Target):
     name = "duckdb"
     syntax = Syntax(
-        "duckdb", has_group_by_all=True, own_bucket_origin=10959, bare_decimal=(18, 3), double_type="DOUBLE"
+        "duckdb",
+        has_group_by_all=True,
+        computes_names=True,
+        own_bucket_origin=10959,
+        bare_decimal=(18, 3),
+        double_type="DOUBLE",
     )
     binds_by_lambda = True
     time_clock = DuckDBClock

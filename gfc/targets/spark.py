@@ -131,6 +131,7 @@ class Spark(Target):
         "spark",
         name_quote="`",
         has_group_by_all=True,
+        computes_names=True,
         timestamp_types=("TIMESTAMP_NTZ", "TIMESTAMP"),
         bare_decimal=(10, 0),
         quoting=Quoting.NESTED_COMMENTS | Quoting.BACKSLASH_STRINGS,

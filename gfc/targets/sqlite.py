@@ -277,7 +277,6 @@ class SQLite(Target):
     def assemble(
         self, scope: QueryScope, relation: Relation, rows: str, values: list[Value], appended: list[Appended]
     ) -> str:
-        values = [self._with_affinity(scope, value) for value in values]
         added = self.added_by_name(scope, rows, values, appended)
         if relation.columns is not None:
             result = self.assemble_in_order(scope, relation, added, values, appended)
@@ -288,13 +287,19 @@ class SQLite(Target):
         # An outer condition that is copied into the branches computes each added value again.
         return result if scope.passes_filters else result + NL + self.fence
 
-    def _with_affinity(self, scope: QueryScope, value: Value) -> Value:
-        """Else `v > '0'` fails on added rows, and from SQLite 3.41 on the rows united with them too."""
-        if value.is_whole and value.constant is None:
-            return value
-        # A compound subquery has the affinity of its last branch.
-        lent = union_all(select([self.typed(scope, value, "")]), scope.like(value.column)[1:-1])
-        return value._replace(arms=[Arm(True, bracketed(lent))])
+    def added(self, scope: QueryScope, rows: str, values: list[tuple[str, Value]]) -> str:
+        """Lends each value its column's affinity, in a step of its own that spares the parser's stack.
+
+        Else `v > '0'` fails on added rows, and from SQLite 3.41 on the rows united with them too.
+        """
+        columns = []
+        for name, value in values:
+            own = f"a.{name}"
+            if not value.is_whole or value.constant:
+                # A compound subquery has the affinity of its last branch.
+                own = bracketed(union_all(select([own]), scope.like(value.column)[1:-1]))
+            columns.append(f"{own} AS {name}")
+        return scope.step("lent", select(columns, f"{super().added(scope, rows, values)} AS a"))
 
 
 TARGET = SQLite()

@@ -109,3 +109,43 @@ def test_named_columns_of_one_clause_over_another(bench):
     halves = HOURLY.format("FILL (v LINEAR)").replace("1 HOUR", "30 MINUTES")
     sql = f"WITH t AS (SELECT * FROM {HOURLY.format('FILL (v LINEAR)')}) SELECT v FROM {halves} ORDER BY ts"
     assert bench.rows(sql) == [(0,), (1,), (2,), (3,), (4,)]
+
+
+@on("duckdb")
+def test_a_bin_of_thousands_of_years(bench):
+    sql = """SELECT CAST(ts AS TEXT) FROM (SELECT TIMESTAMP '1960-01-01' AS ts)
+        GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 3400000 DAYS) WHERE ts <> '1960-01-01'"""
+    assert bench.rows(sql) == bench.engine.query("SELECT (DATE 'epoch' - INTERVAL 3400000 DAYS)::TEXT").rows()
+
+
+def test_a_filled_cte_joins_itself_naturally(bench, schema):
+    load(bench, "integer", 0, 4)
+    sql = f"WITH c AS (SELECT * FROM {HOURLY.format('FILL (v LINEAR)')}) SELECT v FROM c NATURAL JOIN c AS d"
+    assert sorted(bench.rows(sql, schema)) == [(0,), (2,), (4,)]
+
+
+@on("duckdb")
+def test_a_filter_leaves_alone_a_cte_that_a_string_reads(bench, schema):
+    load(bench, "integer", 0, 4)
+    sql = f"""WITH c AS (SELECT * FROM {HOURLY.format("")})
+        SELECT ts FROM c WHERE k = 2 UNION ALL SELECT ts FROM query('FROM c')"""
+    assert len(bench.rows(sql, schema)) == 3
+
+
+@on("duckdb")
+def test_the_sessions_default_order_changes_nothing(bench, schema):
+    load(bench, "integer", 0, None)
+    bench.engine.execute("INSERT INTO t VALUES (1, '2025-01-01 00:00:00', 2), (1, '2025-01-01 04:00:00', 6)")
+    bench.engine.execute("SET default_order = 'desc'")
+    try:
+        rows = bench.rows(f"SELECT v FROM {HOURLY.format('FILL (v LINEAR)')} WHERE hour(ts) % 2 = 1", schema)
+    finally:
+        bench.engine.execute("RESET default_order")
+    assert sorted(rows) == [(3,), (5,)]
+
+
+@on("duckdb")
+def test_a_time_before_the_grid_begins_is_refused(bench, schema):
+    load(bench, "integer", 0, 4)
+    bench.engine.execute("UPDATE t SET ts = ts - INTERVAL 10000 YEARS")
+    bench.expect_error(f"SELECT * FROM {HOURLY.format('')}", "before 5000 BC", schema)

@@ -115,6 +115,10 @@ def test_what_may_be_read_twice(sql, source):
         ("SELECT 1 WHERE (1, 2, 3) IN (SELECT * FROM t @G)", True),
         ("UPDATE u SET a = 1 FROM t @G RETURNING *", True),
         ("SELECT {{ columns }} FROM t @G", True),
+        ("SELECT k, count(*) FROM t @G GROUP BY k", False),
+        ("SELECT k FROM (SELECT * FROM t @G GROUP BY k, ts, v) s", True),
+        ("WITH a AS (SELECT * FROM t @G) SELECT k FROM a NATURAL JOIN a b", True),
+        ("SELECT f.to_jsonb FROM t @G f", True),
     ],
 )
 def test_whether_the_order_of_columns_is_seen(sql, is_seen):
@@ -160,6 +164,7 @@ def test_partition_filter(rest, pushed):
         ("WITH f AS (SELECT * FROM t @G) SELECT * FROM f WHERE k = 1 AND v IN f", None),
         ("WITH f AS (SELECT * FROM t @G) SELECT (SELECT 1 FROM 'f') FROM f WHERE k = 1", None),
         ("WITH f AS (SELECT * FROM t @G) SELECT ({{ total() }}) FROM f WHERE k = 1", None),
+        (r'WITH f AS (SELECT * FROM t @G) SELECT (SELECT 1 FROM U&"\0066") FROM f WHERE k = 1', None),
         ("WITH f (v, k) AS (SELECT * FROM t @G) SELECT * FROM f WHERE k = 1", None),
         ("SELECT * FROM (SELECT * FROM t @G) f (v, k) WHERE k = 1", None),
         ("SELECT * FROM (SELECT * FROM t @G LIMIT 5) f WHERE k = 1", None),
