@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 import gfc
-from benchmarks.timing import check_same, consumed, first_row, heading, milliseconds, race, race_sql, report
+from benchmarks.timing import (
+    REPEATS,
+    check_same,
+    consumed,
+    first_row,
+    heading,
+    milliseconds,
+    race,
+    race_sql,
+    report,
+)
 from benchmarks.workloads import FILL, WORKLOADS, Workload, clause, draw
 from gfc.engines import Engine
 
@@ -21,11 +31,20 @@ _SHAPES = {
     "MAX GAP": consumed(f"readings {clause(f'{FILL} MAX GAP INTERVAL 1 HOUR')}"),
     "BIN_START": consumed(f"readings {clause(f'{FILL} BIN_START')}", "CASE WHEN bin_start = ts THEN 1 END"),
     "an aggregate as the input": consumed(f"{_AGGREGATE} {clause()}"),
-    "that aggregate alone": consumed(f"{_AGGREGATE} AS aggregated"),
+    # Only a statement with a clause has its time_bucket translated.
+    "that aggregate alone": f"WITH unused AS (SELECT * FROM readings {clause()}) "
+    + consumed(f"{_AGGREGATE} AS aggregated"),
 }
 
 
-def _compare(engine: Engine, label: str, plain: str, other: str, schema: dict[str, dict[str, str]]) -> None:
+def _compare(
+    engine: Engine,
+    label: str,
+    plain: str,
+    other: str,
+    schema: dict[str, dict[str, str]],
+    repeats: int = REPEATS,
+) -> None:
     """Like is compared with like: both queries have the schema, or neither has."""
     forms = {"schema": schema, "no schema": None}
     queries = {
@@ -33,7 +52,7 @@ def _compare(engine: Engine, label: str, plain: str, other: str, schema: dict[st
         for form, known in forms.items()
         for sql in (plain, other)
     }
-    seconds, rows = race_sql(engine, queries)
+    seconds, rows = race_sql(engine, queries, repeats)
     check_same(label, *(rows[other, form] for form in forms))
     report(
         label,
@@ -87,7 +106,7 @@ def zones(engine: Engine) -> None:
         schema = Workload(percent, 3650, midnight, zoneless).load(engine)
         schema |= Workload(percent, 3650, columns=zoned).load(engine, table="zoned")
         plain = consumed(f"readings {clause(bin_width='1 DAY')}")
-        _compare(engine, f"{percent}% present", plain, consumed(f"zoned {in_zone}"), schema)
+        _compare(engine, f"{percent}% present", plain, consumed(f"zoned {in_zone}"), schema, repeats=5)
 
 
 def _against_polars(engine: Engine) -> None:
