@@ -74,6 +74,7 @@ class Relation:
     # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
     partition_filter: str | None = None
     may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition
+    may_vary: bool = False  # its text lets the engine pick rows or values, as LIMIT does
     number: int = 1  # of its clause in the statement
 
 

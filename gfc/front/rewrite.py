@@ -17,6 +17,7 @@ from gfc.front.resolve import Resolver
 from gfc.front.scan import Found, misplaced
 from gfc.front.schema import Catalog
 from gfc.front.source import Is, Source, Token, Tokens, walk
+from gfc.front.varying import Varying
 from gfc.lower import lower, lower_bucket
 from gfc.targets import Target
 
@@ -40,6 +41,7 @@ class Rewriter:
             token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
         ]
         self.readers = Readers(self.follower, tokens)
+        self.varying = Varying(self.syntax, self.follower.named_queries)
         self.bare_items = {
             item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
         }
@@ -95,6 +97,7 @@ class Rewriter:
             order_is_seen=place.output.is_seen,
             partition_filter=self._partition_filter(site),
             may_be_filtered=self._may_be_filtered(site),
+            may_vary=shape.source is ir.Source.QUERY and self.varying.may_vary(site.relation.tokens),
             number=len(self.resolved) + 1,
         )
         clause = Resolver(source, site, place).resolve(

@@ -52,6 +52,10 @@ class Target(Types):
         """The body of the input's CTE. Every read of it must give the same rows."""
         return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
 
+    def check_reads_agree(self, scope: QueryScope, keys: list[str], values: list[str]) -> None:
+        """For an engine that may not keep the promise of `input`. The columns are those of a row `i`."""
+        return
+
     def reading(self, scope: QueryScope, query: str) -> str:
         """Lets a target turn a step's subqueries, on settings or on the table of starts, into joins."""
         return query

@@ -13,6 +13,7 @@ from gfc.sql import (
     Truth,
     bare,
     bracketed,
+    call,
     case,
     choose,
     minus,
@@ -242,6 +243,18 @@ class Spark(Target):
             shuffle = [f"DISTRIBUTE BY {', '.join(keys)}"] * bool(keys)
             query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0", *shuffle)
         return bracketed(query)
+
+    def check_reads_agree(self, scope: QueryScope, keys: list[str], values: list[str]) -> None:
+        # Spark shares no shuffle above a cached table (SPARK-58767), and runs the input for each reader.
+        texts = [f"CAST({value} AS STRING)" for value in values]
+        # The last digits of a sum depend on the order of its terms.
+        rough = [f"coalesce(CAST(try_cast({text} AS FLOAT) AS STRING), {text})" for text in texts]
+        digest = f"coalesce(sum({call('hash', keys + rough)}), 0) AS digest"
+        read = select([digest], f"{scope.input} AS i")
+        scope.check(
+            bracketed(select(["min(digest) <> max(digest)"], bracketed(union_all(read, read)))),
+            "the input gave other rows on a second read: store it in a table, or uncache what it reads",
+        )
 
     def reading(self, scope: QueryScope, query: str) -> str:
         return scope.joined(query)  # Spark plans each scalar subquery apart, and slowly

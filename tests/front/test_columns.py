@@ -182,3 +182,31 @@ def test_partition_filter(rest, pushed):
 )
 def test_a_partition_filter_passes_through_plain_selects(sql, pushed):
     assert clause_of(sql).relation.partition_filter == pushed
+
+
+@pytest.mark.parametrize(
+    ("sql", "may_vary"),
+    [
+        ("FROM t @G", False),
+        (
+            "FROM (SELECT k, ts, avg(v) v FROM t JOIN u USING (k) WHERE k IN (1) GROUP BY ALL) @G",
+            False,
+        ),
+        ("FROM (SELECT * FROM t @G) @G LIMIT 5", False),
+        ("WITH c AS (SELECT * FROM t LIMIT 5) SELECT * FROM (SELECT DISTINCT * FROM t) @G, c", False),
+        ("FROM (SELECT k, ts, max(v) v FROM {{ ref('t') }} GROUP BY ALL) @G", False),
+        ("FROM (SELECT DISTINCT * FROM t {% if a %} WHERE k > 0 {% endif %}) @G", False),
+        ("FROM (SELECT * FROM t LIMIT 5) @G", True),
+        ("FROM t TABLESAMPLE (5 ROWS) @G", True),
+        ("FROM (SELECT k, ts, first(v) v FROM t GROUP BY ALL) @G", True),
+        (
+            "FROM (SELECT k, ts, sum(v) OVER w AS v FROM t WINDOW w AS (ORDER BY ts)) @G",
+            True,
+        ),
+        ("FROM (SELECT k, ts, `my udf`(v) v FROM t) @G", True),
+        ("FROM (SELECT k, ts, {{ noise() }} AS v FROM t) @G", True),
+        ("WITH c AS (SELECT * FROM t LIMIT 5), d AS (SELECT * FROM C) SELECT * FROM d @G", True),
+    ],
+)
+def test_whether_a_relation_may_vary(sql, may_vary):
+    assert clause_of(sql, "spark").relation.may_vary is may_vary
