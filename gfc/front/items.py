@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 from gfc.front import names
 from gfc.front.outline import Select
 from gfc.front.source import Is, Token, Tokens, key_at, keys, walk, word_set
@@ -104,16 +107,15 @@ def is_plain(select: Select) -> bool:
     )
 
 
+def before_brackets(tokens: Tokens) -> Iterator[Token]:
+    """The names, at every depth, that a round bracket follows: functions, and some keywords."""
+    for level in [tokens, *(token.inner for token in walk(tokens) if token.inner)]:
+        yield from (name for name, after in pairwise(level) if name.is_name and after.key == "(")
+
+
 def _is_repeatable(condition: Tokens) -> bool:
-    for tokens in [condition, *(token.inner for token in walk(condition) if token.inner)]:
-        for at, token in enumerate(tokens):
-            is_call = (
-                token.key == "("
-                and at > 0
-                and tokens[at - 1].is_name
-                and tokens[at - 1].key not in _NOT_CALLS
-            )
-            is_clock = token.key.startswith("CURRENT_TIME") or token.key == "CURRENT_DATE"
-            if is_call or is_clock or token.is_query or token.is_jinja or token.is_positional:
-                return False
-    return True
+    for token in walk(condition):
+        is_clock = token.key.startswith("CURRENT_TIME") or token.key == "CURRENT_DATE"
+        if is_clock or token.is_query or token.is_jinja or token.is_positional:
+            return False
+    return all(name.key in _NOT_CALLS for name in before_brackets(condition))

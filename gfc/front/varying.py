@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
-from gfc.front import names
+from gfc.front import items, names
 from gfc.front.outline import Cte
 from gfc.front.source import Token, Tokens, walk, word_set
 from gfc.targets._syntax import Syntax
@@ -31,8 +29,7 @@ class Varying:
 
     def may_vary(self, tokens: Tokens) -> bool:
         return any(map(self._is_loose, walk(tokens))) or any(
-            name.is_name and after.key == "(" and name.ends_operand and name.key not in _STEADY
-            for name, after in pairwise(walk(tokens))
+            name.ends_operand and name.key not in _STEADY for name in items.before_brackets(tokens)
         )
 
     def _is_loose(self, token: Token) -> bool:
