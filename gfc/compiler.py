@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from gfc import ir, targets
 from gfc.errors import CompileError
-from gfc.front import tokens
+from gfc.front.follow.schema import Catalog, Schema
+from gfc.front.lex import tokens
+from gfc.front.lex.source import Edit, Source, check_size, splice
+from gfc.front.parse.scan import Found, scan
 from gfc.front.rewrite import Rewriter
-from gfc.front.scan import Found, scan
-from gfc.front.schema import Catalog, Schema
-from gfc.front.source import Edit, Source, check_size, splice
 
 __all__ = [
     "Edit",

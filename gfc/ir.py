@@ -5,7 +5,7 @@ Every `sql` field is text in the target's dialect, ready to copy. It may span li
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 VERBATIM = "\ud801"  # no text can hold it
@@ -31,6 +31,8 @@ class Type:
     sql: str  # valid in CAST(x AS ...); on SQLite, the declared type
     # Digits after the point, of a DECIMAL or of a timestamp's seconds. None for a bare `numeric`.
     scale: int | None = None
+    # True if the statement says so, as a cast does. A schema may be stale, so the SQL checks its types.
+    is_certain: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Relation:
     partition_filter: str | None = None
     may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition
     may_vary: bool = False  # its text lets the engine pick rows or values, as LIMIT does
+    label: str | None = None  # the name that qualifies its columns in AGGREGATE, quoted if it must be
     number: int = 1  # of its clause in the statement
 
 
@@ -90,7 +93,8 @@ class Length:
 
     unit: Unit
     amount: int  # positive
-    factor: str | None = None  # Jinja that should render to a positive whole number, without quotes
+    # SQL that should give a positive whole number, or its text. The engine evaluates it once, and checks it.
+    factor: str | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,8 @@ class Expression:
 
     sql: str
     is_literal: bool = False  # a string, number, boolean or NULL: safe to repeat, and untyped
+    # Of a literal without Jinja: TEXT, BOOLEAN, INTEGER, or DECIMAL for any other number.
+    kind: Kind | None = field(default=None, compare=False)
 
 
 # An origin or a bound. An int goes with Unit.STEPS.
@@ -115,6 +121,7 @@ class Method(Enum):
     LINEAR = auto()
     FFILL = auto()
     BFILL = auto()
+    NEAREST = auto()
     CONSTANT = auto()
     NULL = auto()
 
@@ -124,6 +131,16 @@ class Fill:
     column: Column
     method: Method
     constant: Expression | None = None
+    within: Length | None = None
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    column: Column  # of the result
+    sql: str  # reads the input's columns without a qualifier, or with `Relation.label`
+    # Where `sql` is only count(*), or count, sum, avg, min or max of a column: the function, in lower case.
+    function: str | None = None
+    argument: Column | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +155,8 @@ class Grid:
     bin_width: Length
     origin: Point | None = None
     zone: str | None = None  # an IANA name, checked and in its proper letter case
+    zone_template: str | None = None  # or else a quoted string with Jinja in it
+    in_unaligned_weeks: bool = False  # spelled in weeks, with no origin: the bins start on Thursdays
 
 
 @dataclass(frozen=True)
@@ -147,12 +166,20 @@ class GapFill:
     grid: Grid
     partition: tuple[Column, ...] = ()
     tie_break: tuple[SortKey, ...] = ()  # as written after the time column; empty for the default
-    bounds: tuple[Point, Point] | None = None
+    start: Point | None = None
+    end: Point | None = None
+    for_each: str | None = None  # a bracketed subquery; `start` and `end` may read its columns, unqualified
+    one_row_per_bin: bool = False  # also true where there are aggregates
+    aggregates: tuple[Aggregate, ...] = ()  # with these, each of `fills` has the column of one of them
     fills: tuple[Fill, ...] = ()
     max_gap: Length | None = None
     bin_start: Column | None = None
     is_generated: Column | None = None
     prefix: str = "gf_"  # no name in the statement starts with it, so helpers cannot capture one
+
+    @property
+    def bounds(self) -> tuple[Point, Point] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
 
 
 @dataclass(frozen=True)
@@ -163,3 +190,5 @@ class Bucket:
     type: Type | None
     grid: Grid
     prefix: str = "gf_"
+    is_column: bool = False  # `time` is only a column's name
+    is_grouped: bool = False  # `time` has an aggregate or a window function, so no subquery may hold it

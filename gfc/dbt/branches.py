@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from gfc.compiler import Edit, edits, splice
 from gfc.dbt.project import OTHER_ADAPTERS
 from gfc.errors import CompileError
-from gfc.front.source import Source
-from gfc.front.templates import mask
+from gfc.front.lex.source import Source
+from gfc.front.lex.templates import mask
 from gfc.targets import load
 
 # Also with one target: an engine can accept another's SQL and return other rows.

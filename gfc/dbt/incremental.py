@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from gfc.errors import CompileError
-from gfc.front.scan import scan
-from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, split, walk
-from gfc.front.tokens import read
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, walk
+from gfc.front.lex.tokens import read
+from gfc.front.parse.scan import scan
 from gfc.targets import load
 
 _MICROBATCH = re.compile(r"""incremental_strategy["']?\s*[=:]\s*["']microbatch""")

@@ -10,8 +10,8 @@ from gfc.from_spark import values
 from gfc.from_spark.scope import Field, Shape, TableName, stored_name
 from gfc.from_spark.values import Kind, Source, Type
 from gfc.from_spark.writers import Writer
-from gfc.front import schema, types
-from gfc.front.source import Is, Token
+from gfc.front.follow import schema, types
+from gfc.front.lex.source import Is, Token
 
 _PLAIN = {
     ir.Kind.DATE: values.DATE,

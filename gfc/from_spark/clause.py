@@ -25,11 +25,11 @@ from gfc.from_spark.values import (
     located,
 )
 from gfc.from_spark.writers import Writer
-from gfc.front import names
-from gfc.front.intervals import evaluate
-from gfc.front.parse import parse
-from gfc.front.scan import Found
-from gfc.front.source import Is, Token, Tokens
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Token, Tokens
+from gfc.front.parse.clause import parse
+from gfc.front.parse.intervals import evaluate
+from gfc.front.parse.scan import Found
 
 if TYPE_CHECKING:
     from gfc.from_spark.queries import Translator

@@ -21,10 +21,10 @@ from gfc import targets
 from gfc.from_spark import literals
 from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
 from gfc.from_spark.values import Kind, Refusal, Type, located
-from gfc.front import source as front
-from gfc.front.intervals import Reader
-from gfc.front.scan import Found, scan
-from gfc.front.tokens import read
+from gfc.front.lex import source as front
+from gfc.front.lex.tokens import read
+from gfc.front.parse.intervals import Reader
+from gfc.front.parse.scan import Found, scan
 
 _start = attrgetter("start")
 CALL = "\0"  # starts the name of a call

@@ -8,16 +8,18 @@ from functools import partial
 from itertools import count, pairwise
 
 from gfc import ir
-from gfc.front import filters, names, spellings
-from gfc.front.follow import Call, Follower
-from gfc.front.parse import parse
-from gfc.front.readers import Readers
-from gfc.front.relations import Item
-from gfc.front.resolve import Resolver
-from gfc.front.scan import Found, misplaced
-from gfc.front.schema import Catalog
-from gfc.front.source import Is, Source, Token, Tokens, walk
-from gfc.front.varying import Varying
+from gfc.front.follow import filters
+from gfc.front.follow.follower import Call, Follower
+from gfc.front.follow.readers import Readers
+from gfc.front.follow.schema import Catalog
+from gfc.front.follow.varying import Varying
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, walk
+from gfc.front.parse.clause import parse
+from gfc.front.parse.relations import Item
+from gfc.front.parse.scan import Found, misplaced
+from gfc.front.resolve import spellings
+from gfc.front.resolve.resolver import Resolver
 from gfc.lower import lower, lower_bucket
 from gfc.targets import Target
 

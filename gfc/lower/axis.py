@@ -66,7 +66,7 @@ class Axis:
         """The number of times to take `length.amount`."""
         if length.factor is None:
             return 1
-        number = self.scope.setting(f"{name}_given", self.target.whole_number(f"'{length.factor}'"))
+        number = self.scope.setting(f"{name}_given", self.target.whole_number(length.factor))
         message = f"{name.upper().replace('_', ' ')} must be a positive whole number"
         return self.scope.setting(name, choose(f"{number} > 0", number, self.target.fail(message)))
 

@@ -20,7 +20,7 @@ from gfc.sql import (
     product,
     select,
 )
-from gfc.targets._syntax import Syntax
+from gfc.syntax import Syntax
 
 
 class Scalars(ABC):

@@ -20,9 +20,9 @@ from gfc.sql import (
     select,
     times,
 )
+from gfc.syntax import Syntax
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
-from gfc.targets._syntax import Syntax
 from gfc.targets._values import Arm, Lookups, Numbers, Value
 
 if TYPE_CHECKING:

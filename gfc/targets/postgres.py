@@ -20,6 +20,7 @@ from gfc.sql import (
     select,
     union_all,
 )
+from gfc.syntax import Syntax
 from gfc.targets._base import Appended, Target
 from gfc.targets._postgres_rows import (
     has_equality,
@@ -31,7 +32,6 @@ from gfc.targets._postgres_rows import (
 )
 from gfc.targets._postgres_time import PostgresClock
 from gfc.targets._postgres_types import TYPE_NAMES, field, parsed_record, record
-from gfc.targets._syntax import Syntax
 from gfc.targets._types import NUMERIC_KINDS
 from gfc.targets._values import Arm, Lookups, Numbers, Value
 

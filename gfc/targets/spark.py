@@ -23,9 +23,9 @@ from gfc.sql import (
     times,
     union_all,
 )
+from gfc.syntax import Quoting, Syntax
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
-from gfc.targets._syntax import Quoting, Syntax
 from gfc.targets._values import Arm, Lookups, Numbers, Value
 
 if TYPE_CHECKING:

@@ -23,9 +23,9 @@ from gfc.sql import (
     union_all,
     with_joins,
 )
+from gfc.syntax import Quoting, Syntax
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
-from gfc.targets._syntax import Quoting, Syntax
 from gfc.targets._values import Arm, Ends, Lookups, Numbers, Value
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import sqlglot
 from sqlglot import TokenType
 
 from gfc import targets
-from gfc.front.lexer import lex
-from gfc.front.source import Is, Source
+from gfc.front.lex.lexer import lex
+from gfc.front.lex.source import Is, Source
 
 COMMON = [
     "a",

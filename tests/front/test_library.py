@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gfc
-from gfc.front.source import MAX_BRACKET_DEPTH, MAX_CHARACTERS, MAX_CLAUSE_DEPTH
+from gfc.front.lex.source import MAX_BRACKET_DEPTH, MAX_CHARACTERS, MAX_CLAUSE_DEPTH
 from tests.front.helpers import HOURLY, SMALL, TARGETS, WIDE, error_of, expand
 
 

@@ -63,7 +63,7 @@ def test_plain_sql_that_looks_like_jinja(spliced, literal):
 def test_templated_lengths(written, unit, amount):
     tag = "{{ var('w', 5) }}"
     assert options(f"ORDER BY ts BIN WIDTH {written.replace('@', tag)}").grid.bin_width == Length(
-        unit, amount, tag
+        unit, amount, f"'{tag}'"
     )
 
 

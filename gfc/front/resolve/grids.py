@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from gfc.front import intervals, times, values
-from gfc.front.source import Is, Source, Tokens, keys, unbracket
+from gfc.front.lex.source import Is, Source, Tokens, keys, unbracket
+from gfc.front.parse import intervals
+from gfc.front.resolve import times, values
 from gfc.ir import DAY_NANOS, Expression, Kind, Length, Point, TimeLiteral, Type, Unit
 
 _TIME_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
@@ -39,7 +40,7 @@ def length(source: Source, tokens: Tokens, what: str, amount: intervals.Amount |
         raise source.error(
             tokens[0], message, "Write whole microseconds, or fill an integer column of nanoseconds."
         )
-    return Length(unit, int(count), amount.factor)
+    return Length(unit, int(count), amount.factor and f"'{amount.factor}'")
 
 
 class Axis:

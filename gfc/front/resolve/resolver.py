@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from gfc import ir
-from gfc.front import grids, names, values
-from gfc.front.follow import Place
-from gfc.front.parse import Clause
-from gfc.front.scan import Found
-from gfc.front.source import Is, Source, Token, Tokens
+from gfc.front.follow.follower import Place
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens
+from gfc.front.parse.clause import Clause
+from gfc.front.parse.scan import Found
+from gfc.front.resolve import grids, values
 from gfc.ir import Column, Kind, Method
 
 _METHODS = {"FORWARD": Method.FFILL, "BACKWARD": Method.BFILL, **Method.__members__}
@@ -35,6 +36,7 @@ class Resolver:
         axis.check(first.column, clause.bin_width)
         filled = [self._column(fill.column, "in FILL") for fill in clause.fills]
         sorted_by = self._tie_break_columns([key.column for key in tie_break])
+        start, end = axis.bounds(*clause.bounds, self._is_outer) if clause.bounds else (None, None)
         return ir.GapFill(
             relation=relation,
             time=time,
@@ -48,7 +50,8 @@ class Resolver:
                 _sort_key(column, key.direction, key.nulls)
                 for column, key in zip(sorted_by, tie_break, strict=True)
             ),
-            bounds=axis.bounds(*clause.bounds, self._is_outer) if clause.bounds else None,
+            start=start,
+            end=end,
             fills=tuple(
                 self._fill(column, fill.method, fill.constant)
                 for column, fill in zip(filled, clause.fills, strict=True)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import lark
 
 from gfc.errors import CompileError
-from gfc.front import names
-from gfc.front.intervals import is_unit_range
-from gfc.front.scan import Found, cut_by_block
-from gfc.front.source import Is, Source, Token, Tokens, key_at, walk
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, walk
+from gfc.front.parse.intervals import is_unit_range
+from gfc.front.parse.scan import Found, cut_by_block
 
 _HEAD = ["PARTITION BY", "ORDER BY", "BIN WIDTH"]
 OPTIONS = ["ALIGN TO", "FROM", "FILL", "MAX GAP", "TIME ZONE", "BIN_START", "IS_GENERATED"]
@@ -67,7 +67,7 @@ class _NoLexer(lark.lexer.Lexer):
 @cache
 def _grammar() -> tuple[lark.Lark, dict[str, str]]:
     """The parser, and the terminal for each keyword."""
-    text = (Path(__file__).parent.parent / "grammar.lark").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "grammar.lark").read_text(encoding="utf-8")
     parser = lark.Lark(text, parser="lalr", lexer=_NoLexer)
     return parser, {terminal.pattern.value: terminal.name for terminal in parser.terminals}
 

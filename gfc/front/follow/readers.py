@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from gfc.front import items, names
-from gfc.front.follow import Follower
-from gfc.front.outline import MAX_JOINS, Join, Select
-from gfc.front.scan import Found
-from gfc.front.source import Is, Token, Tokens, key_at, walk
+from gfc.front.follow.follower import Follower
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Token, Tokens, key_at, walk
+from gfc.front.parse import items
+from gfc.front.parse.outline import MAX_JOINS, Join, Select
+from gfc.front.parse.scan import Found
 
 _Reader = tuple[Select, Join]
 

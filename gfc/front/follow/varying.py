@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from gfc.front import items, names
-from gfc.front.outline import Cte
-from gfc.front.source import Token, Tokens, walk, word_set
-from gfc.targets._syntax import Syntax
+from gfc.front.lex import names
+from gfc.front.lex.source import Token, Tokens, walk, word_set
+from gfc.front.parse import items
+from gfc.front.parse.outline import Cte
+from gfc.syntax import Syntax
 
 _PICKING_ROWS = word_set("LIMIT OFFSET OVER TABLESAMPLE")
 # Any other word before a bracket may be a function that is random, or depends on the order of rows.

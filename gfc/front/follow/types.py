@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from gfc.ir import Kind, Type
-from gfc.targets._syntax import Syntax
+from gfc.syntax import Syntax
 
 INTEGER_BITS = {
     name: bits

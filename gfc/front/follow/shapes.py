@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
-from gfc.front import names
+from gfc.front.lex import names
 from gfc.ir import Column, Stored, Type
 from gfc.ir import Source as Rereading
-from gfc.targets._syntax import Syntax
+from gfc.syntax import Syntax
 
 _MAX_COLUMNS = 2_000  # CTEs that each join the last to itself would double the list every time
 _MAX_PLACES = 64

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gfc.front import names
-from gfc.front.outline import Join, Select
-from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket
+from gfc.front.parse.outline import Join, Select
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
 

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gfc.errors import CompileError, Error
-from gfc.front import ddl, names, tokens, types
-from gfc.front.shapes import Known, Shape
-from gfc.front.source import Source, Tokens, check_size, key_at, keys, word_set
+from gfc.front.follow import ddl, types
+from gfc.front.follow.shapes import Known, Shape
+from gfc.front.lex import names, tokens
+from gfc.front.lex.source import Source, Tokens, check_size, key_at, keys, word_set
 from gfc.ir import Source as Rereading
 from gfc.ir import Stored
-from gfc.targets._syntax import Syntax
+from gfc.syntax import Syntax
 
 Schema = str | Mapping[str, Mapping[str, str]]
 

@@ -6,8 +6,8 @@ import re
 import string
 from collections.abc import Iterable
 
-from gfc.front.source import Is, Token, Tokens, key_at, word_set
-from gfc.targets._syntax import Syntax
+from gfc.front.lex.source import Is, Token, Tokens, key_at, word_set
+from gfc.syntax import Syntax
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 

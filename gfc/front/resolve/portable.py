@@ -6,9 +6,11 @@ from fractions import Fraction
 from itertools import pairwise
 
 from gfc.errors import CompileError
-from gfc.front import intervals, items, names, times
-from gfc.front.intervals import Amount
-from gfc.front.source import Is, Source, Tokens, key_at, keys, unbracket
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, unbracket
+from gfc.front.parse import intervals, items
+from gfc.front.parse.intervals import Amount
+from gfc.front.resolve import times
 from gfc.ir import DAY_NANOS, TimeLiteral
 
 

@@ -7,14 +7,16 @@ from collections import ChainMap
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gfc.front import items, names, outline, shapes, types
-from gfc.front.outline import Cte, Join, Select
-from gfc.front.parse import Clause
-from gfc.front.relations import Item
-from gfc.front.scan import Found
-from gfc.front.schema import Catalog
-from gfc.front.shapes import Known, Shape
-from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket, walk
+from gfc.front.follow import shapes, types
+from gfc.front.follow.schema import Catalog
+from gfc.front.follow.shapes import Known, Shape
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket, walk
+from gfc.front.parse import items, outline
+from gfc.front.parse.clause import Clause
+from gfc.front.parse.outline import Cte, Join, Select
+from gfc.front.parse.relations import Item
+from gfc.front.parse.scan import Found
 from gfc.ir import Kind, Type
 from gfc.ir import Source as Rereading
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from gfc.front.source import Is, Source, Token
-from gfc.targets._syntax import Quoting
+from gfc.front.lex.source import Is, Source, Token
+from gfc.syntax import Quoting
 
 # A letter, a digit, _, $, or anything outside ASCII but a space.
 _LETTER = r"[^\s\x00-#%-/:-@\[-^`{-\x7f]"

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gfc.errors import CompileError
-from gfc.front import templates
-from gfc.front.lexer import lex
-from gfc.front.source import Is, Source, Token, key_at
+from gfc.front.lex import templates
+from gfc.front.lex.lexer import lex
+from gfc.front.lex.source import Is, Source, Token, key_at
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _COPY_START = re.compile(r"^COPY [^\n]* FROM stdin;\r?$", re.MULTILINE)

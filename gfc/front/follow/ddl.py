@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gfc.front import names
-from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, word_set
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, word_set
 
 _AFTER_TYPE = word_set(
     "AS CHECK COMMENT COMPRESSION CONSTRAINT DEFAULT GENERATED HIDDEN NOT NULL OPTIONS PRIMARY REFERENCES "

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from gfc.front.source import Block, Edit, Source, splice
+from gfc.front.lex.source import Block, Edit, Source, splice
 
 _BLOCK_NAME = re.compile(r"\{%[-+]?\s*([a-z_]+)[\s%(+-]")
 # `{{1` and `{{{` open Postgres array literals, and `'{%'` is a LIKE pattern.

@@ -5,11 +5,12 @@ from __future__ import annotations
 from datetime import timedelta
 
 from gfc import ir
-from gfc.front import grids, intervals, items, times
-from gfc.front.follow import Call
-from gfc.front.outline import Select
-from gfc.front.parse import refuse_positional
-from gfc.front.source import Is, Source, Tokens, key_at, keys, split, word_set
+from gfc.front.follow.follower import Call
+from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, split, word_set
+from gfc.front.parse import intervals, items
+from gfc.front.parse.clause import refuse_positional
+from gfc.front.parse.outline import Select
+from gfc.front.resolve import grids, times
 
 _AGGREGATES = word_set(
     "ANY_VALUE ARRAY_AGG AVG BIT_AND BIT_OR BIT_XOR BOOL_AND BOOL_OR CORR COUNT COVAR_POP COVAR_SAMP "

@@ -5,10 +5,12 @@ from __future__ import annotations
 import sqlglot
 from sqlglot import exp
 
-from gfc.front import intervals, names, portable, times
-from gfc.front.parse import OPTIONS, suggest
-from gfc.front.source import Edit, Is, Source, Tokens, splice, walk
-from gfc.front.values import IsOuter
+from gfc.front.lex import names
+from gfc.front.lex.source import Edit, Is, Source, Tokens, splice, walk
+from gfc.front.parse import intervals
+from gfc.front.parse.clause import OPTIONS, suggest
+from gfc.front.resolve import portable, times
+from gfc.front.resolve.values import IsOuter
 
 
 def check(source: Source, tokens: Tokens, is_outer: IsOuter) -> None:

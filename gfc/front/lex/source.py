@@ -8,10 +8,10 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from gfc.errors import CompileError
-from gfc.targets._syntax import Syntax
+from gfc.syntax import Syntax
 
 if TYPE_CHECKING:
-    from gfc.front.scan import Found
+    from gfc.front.parse.scan import Found
 
 MAX_CHARACTERS = 10_000_000
 MAX_BRACKET_DEPTH = 100

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gfc.front.relations import JOIN_WORDS, Item
-from gfc.front.source import Is, Token, Tokens, key_at, keys, split, walk
+from gfc.front.lex.source import Is, Token, Tokens, key_at, keys, split, walk
+from gfc.front.parse.relations import JOIN_WORDS, Item
 
 MAX_JOINS = 64  # gfc follows nothing through a FROM with more, to keep its time linear
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")

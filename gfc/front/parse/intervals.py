@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gfc.errors import CompileError
-from gfc.front import names
-from gfc.front.source import Is, Source, Token, Tokens, key_at
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at
 from gfc.ir import DAY_NANOS
 
 _SECOND = 10**9
@@ -80,7 +80,7 @@ def evaluate(source: Source, tokens: Tokens) -> Amount:
     reader = Reader(source, tokens)
     amount = reader.sum()
     if reader.index < len(tokens):
-        from gfc.front.parse import OPTIONS, suggest
+        from gfc.front.parse.clause import OPTIONS, suggest
 
         message = f"unexpected {source.brief(tokens[reader.index : reader.index + 1])} after the length"
         hint = suggest(tokens, reader.index, OPTIONS) or _HINT

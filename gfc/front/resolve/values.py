@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from gfc.front import intervals, times, types
-from gfc.front.scan import cut_by_block
-from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, unbracket
+from gfc.front.follow import types
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, unbracket
+from gfc.front.parse import intervals
+from gfc.front.parse.scan import cut_by_block
+from gfc.front.resolve import times
 from gfc.ir import DAY_NANOS, Expression, Kind, Type
 
 # Whether a dotted name may be a column of an outer query, and not of the input.
@@ -33,7 +35,7 @@ def expression(source: Source, tokens: Tokens, is_outer: IsOuter) -> Expression:
             raise cut_by_block(source, token.start)
     if len(tokens) > 1 or not (tokens[0].kind is Is.PARAMETER or tokens[0].is_jinja):
         # Only here does a compile pay for importing sqlglot.
-        from gfc.front import expressions, portable
+        from gfc.front.resolve import expressions, portable
 
         expressions.check(source, tokens, is_outer)
         portable.respell(source, tokens)

@@ -6,8 +6,8 @@ import re
 from datetime import date, datetime, timedelta
 from functools import cache
 
-from gfc.front import names
-from gfc.front.source import Is, Source, Token, Tokens, key_at, keys, word_set
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, word_set
 from gfc.ir import DAY_NANOS, TimeLiteral
 
 EPOCH = date(1970, 1, 1)

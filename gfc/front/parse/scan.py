@@ -5,8 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from gfc.errors import CompileError
-from gfc.front.relations import JOIN_WORDS, Item, alias_at
-from gfc.front.source import (
+from gfc.front.lex.source import (
     MAX_BRACKET_DEPTH,
     MAX_CLAUSE_DEPTH,
     Is,
@@ -18,7 +17,8 @@ from gfc.front.source import (
     walk,
     word_set,
 )
-from gfc.front.tokens import Statement, unmatched
+from gfc.front.lex.tokens import Statement, unmatched
+from gfc.front.parse.relations import JOIN_WORDS, Item, alias_at
 
 _BEFORE_RELATION = frozenset(("FROM", "JOIN", "LATERAL", "USING", "PIVOT", "UNPIVOT", "SUMMARIZE"))
 _BOUNDARIES = word_set(", BY FROM HAVING INTO JOIN LATERAL LIMIT ON SELECT SET TABLE UPDATE USING WHERE")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gfc.front.names import dotted, is_relation_tag
-from gfc.front.source import Is, Token, Tokens, key_at, split, word_set
+from gfc.front.lex.names import dotted, is_relation_tag
+from gfc.front.lex.source import Is, Token, Tokens, key_at, split, word_set
 
 JOIN_WORDS = word_set("ANTI ASOF CROSS FULL INNER LEFT NATURAL OUTER POSITIONAL RIGHT SEMI")
 # Words that may follow a relation, and so are not its alias.

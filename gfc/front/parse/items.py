@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import pairwise
 
-from gfc.front import names
-from gfc.front.outline import Select
-from gfc.front.source import Is, Token, Tokens, key_at, keys, walk, word_set
+from gfc.front.lex import names
+from gfc.front.lex.source import Is, Token, Tokens, key_at, keys, walk, word_set
+from gfc.front.parse.outline import Select
 
 # A last word that ends an expression, and so is not an alias without AS.
 _ENDINGS = names.VALUE_WORDS | word_set(

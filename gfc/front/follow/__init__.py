@@ -1,0 +1,1 @@
+"""Works out what is certain of each input: its columns, their types, and the filters on it."""

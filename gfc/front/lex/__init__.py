@@ -1,0 +1,1 @@
+"""Turns text into bracket trees of tokens, with Jinja as opaque tokens."""

@@ -1,0 +1,1 @@
+"""Finds the clauses in a statement, and reads their options."""

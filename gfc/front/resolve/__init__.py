@@ -1,0 +1,1 @@
+"""Checks each clause against its input, and gives it the form in `gfc.ir`."""
