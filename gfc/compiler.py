@@ -72,8 +72,10 @@ def clauses(
     found = []
     for rewriter in _rewrite(_source(text, target), target, schema, template):
         for site, clause in rewriter.resolved.items():
-            bounds = rewriter.clauses[site].bounds
-            found.append(Resolved(_site(site), clause, bounds and (bounds[0][0].start, bounds[1][-1].end)))
+            start, end = rewriter.clauses[site].start, rewriter.clauses[site].end
+            found.append(
+                Resolved(_site(site), clause, (start[0].start, end[-1].end) if start and end else None)
+            )
     return sorted(found, key=lambda resolved: resolved.site.clause)
 
 

@@ -58,9 +58,7 @@ def translate(t: Translator, site: Found, sql: str, relation: Relation) -> tuple
     tests = [_scale_check(w, each) for each, method in filled if method == "LINEAR"]
     if tests := [test for test in tests if test != "TRUE"]:
         sql = f"(SELECT * FROM {sql} WHERE {' AND '.join(tests)}) AS {w.name(relation.alias)}"
-    for tokens in filter(
-        None, [clause.origin, *(clause.bounds or ()), *(fill.constant for fill in clause.fills)]
-    ):
+    for tokens in clause.values:
         changes[tokens[0].start] = tokens[-1].end, _value(t, tokens)
     is_whole = not clause.origin and not evaluate(t.script.words, clause.bin_width).elapsed % 10**9
     time_type = _filled(w, replace(time.type, whole_seconds=time.type.whole_seconds and is_whole))

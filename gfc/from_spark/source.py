@@ -23,7 +23,7 @@ from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
 from gfc.from_spark.values import Kind, Refusal, Type, located
 from gfc.front.lex import source as front
 from gfc.front.lex.tokens import read
-from gfc.front.parse.intervals import Reader
+from gfc.front.parse.intervals import leading
 from gfc.front.parse.scan import Found, scan
 
 _start = attrgetter("start")
@@ -207,8 +207,8 @@ class Script:
         amounts = [word for word in words[at + 1 : at + 3] if word.key not in ("+", "-")]
         if not amounts or amounts[0].kind not in (front.Is.NUMBER, front.Is.STRING):
             return None
-        reader = Reader(self.words, words, at)
-        amount, end = reader.atom(), words[reader.index - 1].end
+        amount, after = leading(self.words, "factor", words, at)
+        end = words[after - 1].end
         micros = amount.elapsed / 1000
         if amount.months and micros:
             raise Refusal(

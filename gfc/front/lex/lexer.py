@@ -16,8 +16,9 @@ from gfc.syntax import Quoting
 _LETTER = r"[^\s\x00-#%-/:-@\[-^`{-\x7f]"
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = rf"(?:{_DIGITS}(?:\.[0-9]*)?|(?<![\w)\]\"`])\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_GRAFANA_MACRO = r"\$__\w+\(\s*\)|\$\{[\w:.-]+\}"
 # `a[1:n]` and `{'a':b}` hold no parameter.
-_PARAMETER = r"""\?[0-9]*|%s\b|%\(\w+\)s|[@$]\w+|\$\{[\w:.]+\}|(?<![\w'"`)\]]):(?:\w+|'\w+')"""
+_PARAMETER = _GRAFANA_MACRO + r"""|\?[0-9]*|%s\b|%\(\w+\)s|[@$]\w+|(?<![\w'"`)\]]):(?:\w+|'\w+')"""
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|([0-3][0-7]{2})|(.))|''|\"\"", re.DOTALL)
 _CONTROLS = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t"}

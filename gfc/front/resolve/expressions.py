@@ -7,8 +7,9 @@ from sqlglot import exp
 
 from gfc.front.lex import names
 from gfc.front.lex.source import Edit, Is, Source, Tokens, splice, walk
-from gfc.front.parse import intervals
-from gfc.front.parse.clause import OPTIONS, suggest
+from gfc.front.parse.grammar import suggest
+from gfc.front.parse.terminals import OPTIONS
+from gfc.front.parse.units import UNITS
 from gfc.front.resolve import portable, times
 from gfc.front.resolve.values import IsOuter
 
@@ -41,7 +42,7 @@ def check(source: Source, tokens: Tokens, is_outer: IsOuter) -> None:
 
 def _is_unit(parts: list[str]) -> bool:
     """Spark writes `timestampadd(HOUR, ...)`."""
-    return len(parts) == 1 and parts[0].upper() in intervals.UNITS
+    return len(parts) == 1 and parts[0].upper() in UNITS
 
 
 def _stand_ins(source: Source, tokens: Tokens) -> list[Edit]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gfc.front.lex.source import Is, Source, Tokens, keys, unbracket
 from gfc.front.parse import intervals
+from gfc.front.parse.units import Amount
 from gfc.front.resolve import times, values
 from gfc.ir import DAY_NANOS, Expression, Kind, Length, Point, TimeLiteral, Type, Unit
 
@@ -13,7 +14,13 @@ _MAX_YEARS = 10_000
 _STEP_NAMES = {0: "second", 3: "millisecond", 6: "microsecond", 9: "nanosecond"}
 
 
-def length(source: Source, tokens: Tokens, what: str, amount: intervals.Amount | None = None) -> Length:
+def length(
+    source: Source,
+    tokens: Tokens,
+    what: str,
+    amount: Amount | None = None,
+    is_outer: values.IsOuter = lambda _: False,
+) -> Length:
     amount = amount or intervals.evaluate(source, tokens)
     if amount.is_number:
         unit, count, limit, smallest = Unit.STEPS, amount.number, _MAX_STEPS, "number"
@@ -40,7 +47,16 @@ def length(source: Source, tokens: Tokens, what: str, amount: intervals.Amount |
         raise source.error(
             tokens[0], message, "Write whole microseconds, or fill an integer column of nanoseconds."
         )
-    return Length(unit, int(count), amount.factor and f"'{amount.factor}'")
+    return Length(unit, int(count), _factor(source, amount.factor, is_outer) if amount.factor else None)
+
+
+def _factor(source: Source, tokens: Tokens, is_outer: values.IsOuter) -> str:
+    if len(tokens) == 1 and tokens[0].text == "$__interval":
+        message = "$__interval is text such as 5m, which is not a length in SQL"
+        raise source.error(tokens[0], message, "Write $__interval_ms * INTERVAL 1 MILLISECOND.")
+    sql = values.expression(source, tokens, is_outer).sql
+    # In quotes, whatever a template renders is checked as a number, and never read as SQL.
+    return f"'{sql}'" if len(tokens) == 1 and tokens[0].is_jinja else sql
 
 
 class Axis:
@@ -62,7 +78,9 @@ class Axis:
                 hint = "Write a whole number, as in BIN WIDTH 60, or make it a timestamp in a subquery."
                 raise source.error(width[0], f"{described}, so its width cannot be an interval", hint)
             if self.kind in _TIME_KINDS and self.is_integer:
-                hint = f"Write an interval, such as INTERVAL {bin_width.amount} MINUTES."
+                count, is_known = source.brief(width), bin_width.factor is None
+                example = f"INTERVAL {count} MINUTES" if is_known else f"({count}) * INTERVAL 1 SECOND"
+                hint = f"Write an interval, such as {example}."
                 raise source.error(width[0], f"{described}, so its width needs a unit", hint)
             if self.kind not in (*_TIME_KINDS, Kind.INTEGER):
                 hint = "Cast it to a timestamp, a date or an integer in a subquery."
@@ -130,14 +148,17 @@ class Axis:
             return time
         return values.expression(source, tokens, is_outer)
 
-    def bounds(self, start: Tokens, end: Tokens, is_outer: values.IsOuter) -> tuple[Point, Point]:
-        first, last = self.point(start, "the start", is_outer), self.point(end, "the end", is_outer)
+    def bounds(
+        self, start: Tokens | None, end: Tokens | None, is_outer: values.IsOuter
+    ) -> tuple[Point | None, Point | None]:
+        first = self.point(start, "the start", is_outer) if start else None
+        last = self.point(end, "the end", is_outer) if end else None
         is_reversed = isinstance(first, int) and isinstance(last, int) and first > last
         if isinstance(first, TimeLiteral) and isinstance(last, TimeLiteral):
             is_comparable = (first.offset is None) == (last.offset is None)
             apart = last.wall - first.wall - ((last.offset or 0) - (first.offset or 0)) * 10**9
             is_reversed = apart < (0 if is_comparable else -2 * DAY_NANOS)
-        if is_reversed:
+        if start and is_reversed:
             raise self.source.error(
                 start[0], "the range starts after its end", "Write FROM the earlier TO the later."
             )

@@ -9,7 +9,7 @@ from gfc.errors import CompileError
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, unbracket
 from gfc.front.parse import intervals, items
-from gfc.front.parse.intervals import Amount
+from gfc.front.parse.units import Amount
 from gfc.front.resolve import times
 from gfc.ir import DAY_NANOS, TimeLiteral
 
@@ -41,7 +41,7 @@ def _with_types(source: Source, tokens: Tokens, index: int, in_query: bool) -> i
             source.replace(token.start, token.end, source.syntax.timestamp_types[is_zoned])
     elif found := interval_at(source, tokens, index, in_query):
         amount, end = found
-        source.replace(token.start, tokens[end - 1].end, _spell(amount))
+        source.replace(token.start, tokens[end - 1].end, _spell(source, amount))
     return max(end, index + 1)
 
 
@@ -50,9 +50,8 @@ def interval_at(source: Source, tokens: Tokens, index: int, in_query: bool) -> t
     is_literal = tokens[index].key == "INTERVAL" and key_at(tokens, index - 1) not in ("::", "AS")
     if not (is_cast or is_literal):
         return None
-    reader = intervals.Reader(source, tokens, index)
     try:
-        return reader.atom(), reader.index
+        return intervals.leading(source, "factor", tokens, index)
     except CompileError:
         count = tokens[index + is_literal : index + 2][:1]
         if in_query or not count or count[0].templated or count[0].kind not in (Is.NUMBER, Is.STRING):
@@ -60,7 +59,7 @@ def interval_at(source: Source, tokens: Tokens, index: int, in_query: bool) -> t
         raise
 
 
-def _spell(amount: Amount) -> str:
+def _spell(source: Source, amount: Amount) -> str:
     months = int(amount.months)
     days = amount.days + (amount.months - months) * 30
     seconds = (days - int(days)) * 86_400 + amount.nanos / 10**9
@@ -69,7 +68,7 @@ def _spell(amount: Amount) -> str:
         "INTERVAL '0 days'"
     ]
     if amount.factor:
-        return f"(({amount.factor}) * {terms[0]})"
+        return f"(({source.sql(amount.factor)}) * {terms[0]})"
     return terms[0] if len(terms) == 1 else f"({' + '.join(terms)})"
 
 
@@ -113,7 +112,7 @@ def _as_text(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
             raise source.error(tokens[end + 1], "this target cannot add this interval to an expression", hint)
         else:
             count = _decimal(amount.elapsed / 10**9)
-            seconds = f"' || (({amount.factor}) * {count}) || '" if amount.factor else count
+            seconds = f"' || (({source.sql(amount.factor)}) * {count}) || '" if amount.factor else count
             sql, known = source.syntax.shift_time.format(time=sql, seconds=seconds), None
         is_date, end = is_date and not amount.elapsed % DAY_NANOS, stop
     if not in_query:
@@ -164,9 +163,8 @@ def _shift(
     has_interval = has_interval or (end < len(tokens) and interval_at(source, tokens, end, in_query))
     if not (has_interval or is_date):
         return None
-    reader = intervals.Reader(source, tokens, sign + 1)
     try:
-        amount = reader.product().times(-1 if tokens[sign].key == "-" else 1)
+        amount, end = intervals.leading(source, "term", tokens, sign + 1)
     except CompileError:
         if has_interval:
             raise
@@ -174,4 +172,5 @@ def _shift(
             return None
         hint = "Write a number of days, or use the engine's own date(x, '-' || n || ' days')."
         raise source.error(tokens[sign + 1], "this target cannot add an expression to a date", hint) from None
-    return (Amount(days=amount.number, factor=amount.factor) if amount.is_number else amount), reader.index
+    amount = amount.times(-1 if tokens[sign].key == "-" else 1)
+    return (Amount(days=amount.number, factor=amount.factor) if amount.is_number else amount), end

@@ -36,7 +36,7 @@ class Resolver:
         axis.check(first.column, clause.bin_width)
         filled = [self._column(fill.column, "in FILL") for fill in clause.fills]
         sorted_by = self._tie_break_columns([key.column for key in tie_break])
-        start, end = axis.bounds(*clause.bounds, self._is_outer) if clause.bounds else (None, None)
+        start, end = axis.bounds(clause.start, clause.end, self._is_outer)
         return ir.GapFill(
             relation=relation,
             time=time,

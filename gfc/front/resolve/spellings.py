@@ -43,7 +43,7 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
     refuse_positional(source, brackets.inner, "time_bucket")
     width, time, *origin = arguments
     is_text = len(width) == 1 and width[0].kind is Is.STRING
-    amount = intervals.Reader(source, width).text(width[0]) if is_text else None
+    amount = intervals.text(source, width[0]) if is_text else None
     bin_width = grids.length(source, width, "the width", amount)
     axis = grids.Axis(source, source.brief(time), call.type, bin_width)
     axis.check(time[:1], width)
