@@ -61,7 +61,6 @@ def engine(request):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "spark: starts Spark other than through a fixture")
-    config.addinivalue_line("markers", "both_ways: always runs with a schema and without, even on Spark")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,6 +1,7 @@
 """Loads a table into an engine, runs what gfc compiles, and compares the result with the model's."""
 
 import os
+import re
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -12,6 +13,7 @@ from gfc.engines import ENGINES, Engine, EngineError
 
 from .case import Case
 from .table import INTEGERS, TIMES, Table, difference, text_of, value_of
+from .versions import OLD_SPARK_SAYS, SPARK
 
 SCALE = int(os.environ.get("GFC_TEST_SCALE", "1"))
 SEED = os.environ.get("GFC_TEST_SEED", "0")
@@ -22,6 +24,8 @@ TYPES = {
     "smallint": ("smallint", "SMALLINT", "smallint", "SMALLINT"),
     "int": ("integer", "INTEGER", "int", "INTEGER"),
     "bigint": ("bigint", "BIGINT", "bigint", "BIGINT"),
+    "hugeint": (None, "HUGEINT", None, None),
+    "numeric": ("numeric", None, None, "NUMERIC"),
     "decimal": ("numeric", "DECIMAL", "decimal", "DECIMAL"),
     "float": ("real", "FLOAT", "float", "FLOAT"),
     "double": ("double precision", "DOUBLE", "double", "REAL"),
@@ -41,8 +45,8 @@ FORMS = {
     "filtered, schema": "SELECT * FROM t GAP FILL ({clause}) WHERE 1 = 1",
     "named columns": "SELECT {results} FROM t GAP FILL ({clause})",
     "cte": "WITH c AS (SELECT {inputs} FROM t) SELECT * FROM c GAP FILL ({clause})",
-    "subquery": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS s GAP FILL ({clause})",
-    "subquery, schema": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS s GAP FILL ({clause})",
+    "subquery": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS q GAP FILL ({clause})",
+    "subquery, schema": "SELECT * FROM (SELECT * FROM t LIMIT 1000000) AS q GAP FILL ({clause})",
 }
 
 
@@ -74,6 +78,7 @@ class Bench:
         self.engine = engine
         self.name = engine.name
         self.schema: dict[str, dict[str, str]] = {}  # of the tables loaded so far
+        self.knows_types = True  # whether the last statement was compiled with a schema
 
     def pick(self, usual=None, **by_engine):
         return by_engine.get(self.name, usual)
@@ -96,7 +101,13 @@ class Bench:
 
     def compile(self, sql: str, schema=False) -> str:
         """`schema=True` gives the compiler the true one."""
+        self.knows_types = bool(schema)
         return gfc.compile(sql, self.name, self.schema if schema is True else schema or None)
+
+    def is_excused(self, error: BaseException) -> bool:
+        """Spark 3.5 cannot run the SQL that gfc writes where it does not know the types."""
+        is_old = self.name == "spark" and SPARK < (4, 0) and not self.knows_types
+        return is_old and isinstance(error, EngineError) and bool(re.search(OLD_SPARK_SAYS, str(error)))
 
     def rows(self, sql: str, schema=False, params=None) -> list[tuple]:
         return self.engine.query(self.compile(sql, schema), params).rows()
@@ -113,6 +124,15 @@ class Bench:
         finally:
             self.engine.set_zone("UTC")
 
+    @contextmanager
+    def running(self, before: str, after: str):
+        """Runs one statement now, and the one that undoes it at the end."""
+        self.engine.execute(before)
+        try:
+            yield
+        finally:
+            self.engine.execute(after)
+
     def check(self, case: Case, form: str, spelled: str | None = None) -> None:
         """`spelled` is the clause to compile, where it says the same as the case's in other words."""
         __tracebackhide__ = True
@@ -122,19 +142,22 @@ class Bench:
     def fault_in(self, case: Case, form: str, spelled: str | None = None) -> str | None:
         if self.name == "sqlite":
             case = replace(case, session_zone="UTC")
-        expected = case.expected()
+        expected = case.expected(self.name)
         sql = FORMS[form].format(
             clause=spelled or case.clause,
             inputs=", ".join(case.table.columns),
             results=", ".join(expected.columns),
         )
         self.load(case.table)
+        if case.listed:
+            self.load(case.listed, "s")
         with self.zone(case.session_zone):
             schema = form == "schema" or form.endswith(", schema")
             fault = self._fault(sql, expected, schema, may_fail=case.past_a_limit)
-        return fault and f"{fault}session zone {case.session_zone}, input t:\n{case.table}"
+        return fault and fault + str(case).partition("\n")[2]
 
-    def expect(self, sql: str, expected: Table, schema=False, params=None, *, may_fail=False) -> None:
+    def expect(self, sql: str, expected: Table, schema=False, params=None, *, may_fail=None) -> None:
+        """`may_fail` is a pattern for the message that may come in place of the rows."""
         __tracebackhide__ = True
         if fault := self._fault(sql, expected, schema, params, may_fail=may_fail):
             pytest.fail(fault, pytrace=False)
@@ -143,14 +166,16 @@ class Bench:
         """The compiler refuses, or else the engine raises gfc's message."""
         with pytest.raises((gfc.CompileError, EngineError)) as caught:
             self.rows(sql, schema, params)
-        caught.match(rf"(?is)gfc: .*(?:{pattern})" if caught.type is EngineError else f"(?is){pattern}")
+        if not self.is_excused(caught.value):
+            caught.match(rf"(?is)gfc: .*(?:{pattern})" if caught.type is EngineError else f"(?is){pattern}")
 
-    def _fault(self, sql: str, expected: Table, schema, params=None, *, may_fail: bool) -> str | None:
+    def _fault(self, sql: str, expected: Table, schema, params=None, *, may_fail: str | None) -> str | None:
         try:
             result = self.engine.query(self.compile(sql, schema), params)
             fault = self._compare(expected, result.columns, result.types, result.rows())
         except (gfc.CompileError, EngineError) as error:
-            fault = None if may_fail else f"{type(error).__name__}: {str(error)[:1000]}\n"
+            is_allowed = self.is_excused(error) or (may_fail and re.search(f"(?is){may_fail}", str(error)))
+            fault = None if is_allowed else f"{type(error).__name__}: {str(error)[:1000]}\n"
         return fault and f"{self.name}, {'with' if schema else 'no'} schema: {sql}\n{fault}"
 
     def _compare(
@@ -182,7 +207,7 @@ def _sqlite_classes(kind: str) -> tuple[type, ...]:
         return (int,)
     if kind in (*TIMES, "text"):
         return (str,)
-    return (int, float) if kind.startswith("decimal") else (float,)
+    return (int, float) if kind.startswith(("decimal", "numeric")) else (float,)
 
 
 def _for_sqlite(value, kind: str):
@@ -194,6 +219,8 @@ def _for_sqlite(value, kind: str):
 def _for_model(value, kind: str):
     if value is None:
         return None
+    if kind == "text" or (kind in INTEGERS and isinstance(value, int)):
+        return value
     if kind == "boolean":
         return {0: False, 1: True}[value]
     read = value_of(value, kind)

@@ -3,6 +3,7 @@
 import calendar
 import re
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 SECOND = 10**9
@@ -48,6 +49,12 @@ def add_months(wall: int, months: int) -> int:
     return _nanos(moment.replace(year, month + 1, day) - EPOCH) + nanos
 
 
+def of_datetime(moment: datetime, zone: str | None = None) -> int:
+    wall = (moment.replace(tzinfo=None) - EPOCH) // timedelta(microseconds=1) * 1000
+    return wall - _nanos(moment.utcoffset()) if moment.tzinfo else instant_of(wall, zone)
+
+
+@lru_cache(4096)
 def read(text: str, zone: str | None = None) -> int:
     """ISO-8601 text. Without an offset, it is a reading of the clock in `zone`."""
     match = _TIME.fullmatch(text)
@@ -61,6 +68,7 @@ def read(text: str, zone: str | None = None) -> int:
     return wall if utc else instant_of(wall, zone)
 
 
+@lru_cache(4096)
 def write(time: int) -> str:
     """`YYYY-MM-DD HH:MM:SS`, then as many groups of three digits as the time needs."""
     moment, nanos = _split(time)

@@ -30,9 +30,9 @@ AXES = {
     "date": (["date"], [DAY, 2 * DAY, 7 * DAY, 30 * DAY]),
     "zoned hours": (["timestamptz"], [10 * MINUTE, HOUR, 90 * MINUTE, 5 * HOUR, 23 * HOUR]),
     "zoned days": (["timestamptz"], _LONG),
-    "months": (["date", "timestamp"], _MONTHS),
+    "months": (["date", "timestamp"], [*_MONTHS, Months(1200)]),
     "zoned months": (["timestamptz"], _MONTHS[:5]),
-    "integers": (list(INTEGERS), [1, 1, 2, 7, 10]),
+    "integers": (["smallint", "int", "bigint"], [1, 1, 2, 7, 10]),
     "nanoseconds": (["timestamp_ns"], [1, 3, 250, 1000, SECOND, SECOND + 1, DAY, Months(1)]),
     "zoned nanoseconds": (["timestamptz_ns"], [7, SECOND, DAY, DAY + 1000, Months(1)]),
 }
@@ -50,14 +50,18 @@ class Axis:
         """The least difference between two of the column's values."""
         return {"date": DAY, "timestamp": 1000, "timestamptz": 1000}.get(self.kind, 1)
 
-    def length(self, length: int | Months) -> str:
+    def length(self, length: int | Months, factor: int | None = None, *, weeks: bool = True) -> str:
+        """With a factor, which must divide it, only the engine will know the length."""
+        if factor:
+            part = Months(length.count // factor) if isinstance(length, Months) else length // factor
+            return f"(SELECT {factor}) * {self.length(part, weeks=weeks)}"
         if self.kind in INTEGERS:
             return str(length)
         if isinstance(length, Months):
             count, sizes = length.count, {"YEAR": 12, "QUARTER": 3, "MONTH": 1}
         else:
             count, sizes = length, NANOS
-        unit = next(unit for unit, size in sizes.items() if count % size == 0)
+        unit = next(unit for unit, size in sizes.items() if count % size == 0 and (weeks or unit != "WEEK"))
         return f"INTERVAL {count // sizes[unit]} {unit}S"
 
     def literal(self, random: Random, time: int) -> str:
@@ -89,7 +93,7 @@ class Axis:
         return clock.instant_of(wall, self.zone)
 
 
-def random_axis(random: Random, name: str, *, is_long: bool) -> Axis:
+def random_axis(random: Random, name: str, engine: str, *, is_long: bool) -> Axis:
     """`is_long` leaves room for some hundred bins on either side."""
     kinds, widths = AXES[name]
     kind = random.choice(kinds)
@@ -97,6 +101,9 @@ def random_axis(random: Random, name: str, *, is_long: bool) -> Axis:
     if kind in INTEGERS:
         far = {"smallint": 20_000, "int": 2_000_000_000, "bigint": 4 * 10**18}[kind]
         return Axis(kind, width, None, random.choice([0, 0, -500, far, -far]))
+    if is_zoned(kind) and random.random() < 0.15:  # a zone that never changes is the same in any year
+        zone = random.choice(["UTC", "Etc/GMT-14", "Etc/GMT+5"])
+        return Axis(kind, width, zone, _any_day(random, kind, width, 2099 if engine == "sqlite" else 9999))
     if is_zoned(kind):
         zone = random.choice(list(ZONES))
         year = random.choice(ZONES[zone])
@@ -105,9 +112,18 @@ def random_axis(random: Random, name: str, *, is_long: bool) -> Axis:
             zone, middle = "America/New_York", clock.read("2000-06-01")
         return Axis(kind, width, zone, middle)
     days = ["1970-01-01", "1969-07-20", "1900-02-28", "2024-02-29", "2025-03-09", "2038-01-19", "2200-12-31"]
-    if kind != "timestamp_ns":
-        days += ["0100-03-01", "1582-10-10", "9900-01-01"]
-    return Axis(kind, width, None, clock.read(random.choice(days)))
+    days += ["1582-10-10"] * (kind != "timestamp_ns")
+    middle = clock.read(random.choice(days)) if random.random() < 0.4 else _any_day(random, kind, width, 9999)
+    return Axis(kind, width, None, middle)
+
+
+def _any_day(random: Random, kind: str, width: int | Months, last_year: int) -> int:
+    """Often as near to the first or the last year as leaves room for the rows and the origin."""
+    first_year, last_year = (1750, min(last_year, 2250)) if kind.endswith("_ns") else (1, last_year)
+    room = max(300, 20 * width.count) * 31 if isinstance(width, Months) else 215 + 300 * width // DAY
+    low = clock.read(f"{first_year:04}-01-01") // DAY + room
+    high = clock.read(f"{last_year}-12-31") // DAY - room
+    return random.choice([low, high, *(random.randint(low, high) for _ in range(6))]) * DAY
 
 
 @cache

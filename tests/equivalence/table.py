@@ -2,15 +2,17 @@
 
 import re
 import struct
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from . import clock
 from .model import Inexact, Row
 
 TIMES = ("date", "timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns")
-INTEGERS = ("smallint", "int", "bigint")
+INTEGERS = ("smallint", "int", "bigint", "hugeint")
+FLOATS = ("float", "double", "numeric")  # see `aggregates` for the last
 
 
 def is_zoned(kind: str) -> bool:
@@ -21,12 +23,14 @@ def value_of(text: object, kind: str, zone: str | None = None) -> object:
     """The value that `text` spells in a column of this kind."""
     if text is None:
         return None
+    if kind in TIMES and isinstance(text, datetime):
+        return clock.of_datetime(text, zone if is_zoned(kind) else None)
     text = str(text)
     if kind in TIMES:
         return clock.read(text, zone if is_zoned(kind) else None)
     if kind in INTEGERS:
         return int(text)
-    if kind == "double":
+    if kind in ("double", "numeric"):
         return float(text)
     if kind == "float":
         return struct.unpack("f", struct.pack("f", float(text)))[0]
@@ -94,27 +98,29 @@ class Table:
 
 def difference(expected: Table, got: Table) -> tuple[Table, Table]:
     """The rows that only `expected` has, and those that only `got` has. Order does not count."""
-    missing, extra = _without(expected, got), []
-    for row in _without(got, expected):
-        match = next((at for at, wanted in enumerate(missing) if _close(wanted, row, got.columns)), None)
+    floats = {name: kind for name, kind in got.columns.items() if kind in FLOATS}
+    exact = [name for name in got.columns if name not in floats]
+    waiting, extra = defaultdict(list), []
+    # A row with no tolerance is matched first, so that one with some cannot take its partner.
+    for row in sorted(expected.rows, key=lambda row: sum(isinstance(row[name], Inexact) for name in floats)):
+        waiting[tuple(row[name] for name in exact)].append(row)
+    for row in got.rows:
+        alike = waiting[tuple(row[name] for name in exact)]
+        match = next((at for at, wanted in enumerate(alike) if _close(wanted, row, floats)), None)
         if match is None:
             extra.append(row)
         else:
-            del missing[match]
-    return Table(expected.columns, missing), Table(got.columns, extra)
+            del alike[match]
+    missing = [row for alike in waiting.values() for row in alike]
+    return tuple(Table(got.columns, sorted(rows, key=_in_order(got.columns))) for rows in (missing, extra))
 
 
-def _without(table: Table, other: Table) -> list[Row]:
-    spare, rest = Counter(other.texts()), []
-    for text, row in sorted(zip(table.texts(), table.rows, strict=True), key=lambda pair: str(pair[0])):
-        spare[text] -= 1
-        if spare[text] < 0:
-            rest.append(row)
-    return rest
+def _in_order(columns: dict[str, str]):
+    return lambda row: [str(text_of(row[name], kind)) for name, kind in columns.items()]
 
 
 def _close(expected: Row, got: Row, columns: dict[str, str]) -> bool:
-    """Only an interpolated float has any tolerance: a few units in its last place."""
+    """Only a computed float has any tolerance: a few units in its last place."""
     for name, kind in columns.items():
         wanted, value = expected[name], got[name]
         if isinstance(wanted, Inexact) and isinstance(value, float):

@@ -16,13 +16,7 @@ def forms_for(engine: str) -> list[str]:
 @pytest.mark.parametrize(
     ("engine", "case", "form"),
     [
-        pytest.param(
-            engine,
-            case,
-            form,
-            id=f"{engine}-{case.name}-{form}",
-            marks=[pytest.mark.both_ways] * case.name.startswith("common_faults"),
-        )
+        pytest.param(engine, case, form, id=f"{engine}-{case.name}-{form}")
         for case in load_cases()
         for engine in ENGINES
         if case.runs_on(engine)

@@ -10,6 +10,12 @@ from .case import Case
 from .readings import GAP_FILL, READINGS, filled
 from .table import Table
 
+TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits"
+# A list of columns that no longer fits the table, in gfc's words or in each engine's.
+STALE_NAMES = (
+    "gfc: |gone|same number of (result )?columns|NUM_COLUMNS_MISMATCH|UNION types|INCOMPATIBLE_COLUMN_TYPE"
+)
+
 ODD_NAMES = [
     {"note": "it's", "k": 'a "b" `c`', "ts": "Time Stamp", "v": "温度\\", "n": "100% ${x}"},
     {"note": "select", "k": "a.b", "ts": "order", "v": "--", "n": "?"},
@@ -199,7 +205,7 @@ def test_decimal_of_38_digits_is_right_or_refused(bench, schema):
     table = Table.of({"n": "int", "v": "decimal(38,0)"}, [[0, 1 - 10**38], [7, 10**38 - 2]])
     clause = "ORDER BY n BIN WIDTH 1 FILL (v LINEAR)"
     bench.load(table)
-    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=True)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=TOO_WIDE)
 
 
 @on("duckdb")
@@ -207,7 +213,9 @@ def test_zoned_nanoseconds_are_right_or_refused(bench, schema):
     table = Table.of({"ts": "timestamptz_ns"}, [["10:00:00Z"], ["10:00:01.000000001Z"]])
     clause = "ORDER BY ts BIN WIDTH INTERVAL 1 SECOND BIN_START"
     bench.load(table)
-    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=True)
+    bench.expect(
+        f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail="give a schema"
+    )
 
 
 @pytest.mark.parametrize(
@@ -228,7 +236,7 @@ def test_a_stale_schema_loses_and_moves_no_column(bench, known):
     if set(known) == set(expected.columns):  # either order will do, if each value is under its own name
         shown = bench.engine.query(bench.compile(f"SELECT * FROM t GAP FILL ({clause})", stale)).columns
         expected = expected.select(*(known if shown == known else expected.columns))
-    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", expected, stale, may_fail=True)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", expected, stale, may_fail=STALE_NAMES)
 
 
 @not_on("spark")

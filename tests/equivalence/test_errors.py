@@ -80,7 +80,6 @@ POSTGRES_SAYS_WITHOUT_A_SCHEMA = POSTGRES_SAYS | {
 }
 
 
-@pytest.mark.both_ways
 @each({name: name for name in MISUSES}, sqlite=ALLOWED_ON_SQLITE)
 def test_misuse(bench, example, schema):
     clause, mentions = MISUSES[example]

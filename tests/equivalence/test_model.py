@@ -6,17 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from . import model
 from .case import Case, load_cases
 from .table import Table, difference
 
-ANSWERED = [case for case in load_cases() if case.added is not None]
+ANSWERED = [case for case in load_cases() if case.answer is not None]
 
 
 @pytest.mark.parametrize("case", ANSWERED, ids=lambda case: case.name)
 def test_model_gives_the_written_answer(case):
-    added = Table(case.table.columns, model.added_rows(case.read(), case.table.rows))
-    missing, extra = difference(added, case.added)
+    expected = case.expected()
+    width = len(case.answer[0]) if case.answer else 0  # an answer may leave out the appended columns
+    expected = expected.select(*list(expected.columns)[:width])
+    missing, extra = difference(expected, Table.of(expected.columns, case.answer))
     assert not missing.rows and not extra.rows, f"{case}only the model:\n{missing}only the answer:\n{extra}"
 
 

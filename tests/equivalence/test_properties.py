@@ -1,6 +1,9 @@
-"""Seeded random cases on every axis. GFC_TEST_SCALE=10 runs ten times as many; GFC_TEST_SEED draws others."""
+"""Seeded random cases on every axis. GFC_TEST_SCALE=10 runs ten times as many; GFC_TEST_SEED draws others.
 
-from dataclasses import replace
+`-k "not resampling"` leaves out the tests that draw the resampling options. For more cases, see `soak`.
+"""
+
+from itertools import product
 from random import Random
 
 import pytest
@@ -8,12 +11,12 @@ import pytest
 from gfc.engines import ENGINES
 
 from .bench import FORMS, SCALE, SEED, Bench
-from .case import Case
 from .random_axes import AXES
-from .random_cases import random_case
-from .table import Table
+from .random_cases import SHAPES, SPANS, Wishes, random_cases
+from .shrink import shrunk
+from .versions import has
 
-LACKS = {("postgres", "nanoseconds"), ("postgres", "zoned nanoseconds"), ("duckdb", "zoned nanoseconds")}
+COMBINATIONS = list(product(SHAPES, SPANS))
 
 
 def draws(count: int, on_spark: int):
@@ -22,8 +25,8 @@ def draws(count: int, on_spark: int):
         [
             (engine, axis, number)
             for engine in ENGINES
-            for axis in AXES
-            if (engine, axis) not in LACKS
+            for axis, (kinds, _) in AXES.items()
+            if has(engine, *kinds)
             for number in range(SCALE * (on_spark if engine == "spark" else count))
         ],
         indirect=["engine"],
@@ -32,35 +35,32 @@ def draws(count: int, on_spark: int):
 
 @draws(12, on_spark=2)
 def test_sparse_series(bench, axis, number):
-    check_random_case(bench, axis, number, is_dense=False)
+    # The first two draws have every option, and the first two forms are with a schema and without.
+    check(bench, axis, number, Wishes(every_option=number < 2))
 
 
 @draws(6, on_spark=1)
 def test_dense_series(bench, axis, number):
-    check_random_case(bench, axis, number, is_dense=True)
+    check(bench, axis, number + list(AXES).index(axis), Wishes(size="dense"))
 
 
-def check_random_case(bench: Bench, axis: str, number: int, is_dense: bool) -> None:
-    random = Random(f"{SEED} {bench.name} {axis} {number} {is_dense}")
-    # The first two draws have every option, and the first two forms are with a schema and without.
-    case = random_case(random, axis, bench.name, is_dense=is_dense, every_option=number < 2 and not is_dense)
-    form = list(FORMS)[(number + is_dense * list(AXES).index(axis)) % len(FORMS)]
+@draws(len(COMBINATIONS), on_spark=2)
+def test_resampling_with_every_option(bench, axis, number):
+    """Each shape with each span, on each axis. On Spark, the axes share the combinations out."""
+    number += 2 * list(AXES).index(axis)
+    shape, span = COMBINATIONS[number % len(COMBINATIONS)]
+    check(bench, axis, number, Wishes(resampling=True, every_option=True, shape=shape, span=span))
+
+
+@draws(14, on_spark=1)
+def test_resampling_with_some_options(bench, axis, number):
+    wishes = Wishes(resampling=True, size="dense" if number % 5 == 4 else "sparse")
+    check(bench, axis, number + list(AXES).index(axis), wishes)
+
+
+def check(bench: Bench, axis: str, number: int, wishes: Wishes) -> None:
+    random = Random(f"{SEED} {bench.name} {axis} {number} {wishes}")
+    case = next(random_cases(random, axis, bench.name, wishes))
+    form = list(FORMS)[number % len(FORMS)]
     if fault := bench.fault_in(case, form):
-        pytest.fail(shrink(bench, case, form) or fault, pytrace=False)
-
-
-def shrink(bench: Bench, case: Case, form: str) -> str | None:
-    """The fault with the fewest input rows that a few more tries find."""
-    rows = sorted(case.table.rows, key=lambda row: (str(row.get("k0")), str(row.get("k1")), row["ts"] or 0))
-    fault, size, at = None, len(rows) // 2, 0
-    for _ in range(8 if bench.name == "spark" else 40):
-        if at >= len(rows):
-            size, at = size // 2, 0
-        if not size:
-            break
-        fewer = rows[:at] + rows[at + size :]
-        if found := bench.fault_in(replace(case, table=Table(case.table.columns, fewer)), form):
-            rows, fault = fewer, found
-        else:
-            at += size
-    return fault
+        pytest.fail(shrunk(bench, case, form, fault), pytrace=False)
