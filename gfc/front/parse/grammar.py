@@ -76,12 +76,12 @@ def whole(source: Source, rule: str, tokens: Tokens, end: int) -> Node:
     return feeder.finish(end)
 
 
-def leading(source: Source, rule: str, tokens: Tokens, index: int) -> Node:
-    """Parses as many tokens from `index` as fit the rule."""
+def extent(source: Source, rule: str, tokens: Tokens, index: int) -> int:
+    """The index of the first token from `index` that does not fit the rule."""
     feeder = _Feeder(source, rule)
     while index < len(tokens) and (end := feeder.feed(tokens, index)):
         index = end
-    return feeder.finish(tokens[index].start if index < len(tokens) else tokens[-1].end)
+    return index
 
 
 def _node(tree: Any) -> Any:

@@ -27,12 +27,12 @@ def evaluate(source: Source, tokens: Tokens) -> Amount:
 
 def leading(source: Source, rule: str, tokens: Tokens, index: int) -> tuple[Amount, int]:
     """The constant or templated "factor" or "term" that starts at `index`, and the index after it."""
-    node = grammar.leading(source, rule, tokens, index)
-    amount = _value(source, node)
+    end = max(grammar.extent(source, rule, tokens, index), index + 1)
+    amount = _value(source, grammar.whole(source, rule, tokens[index:end], tokens[end - 1].end))
     if amount.factor and not (len(amount.factor) == 1 and amount.factor[0].templated):
         message = f"expected a constant interval or number, found {source.brief(amount.factor)}"
         raise source.error(amount.factor[0], message, "Write one such as INTERVAL 15 MINUTES.")
-    return amount, node.end
+    return amount, end
 
 
 def _value(source: Source, node: Node) -> Amount:

@@ -114,8 +114,10 @@ def _holds_interval(brackets: Token) -> bool:
     inner = brackets.inner
     return not brackets.is_query and any(
         token.key == "INTERVAL"
-        or ((token.key == "(" and (at == 0 or not inner[at - 1].is_name or inner[at - 1].key == "CAST"))
-        and _holds_interval(token))
+        or (
+            (token.key == "(" and (at == 0 or not inner[at - 1].is_name or inner[at - 1].key == "CAST"))
+            and _holds_interval(token)
+        )
         for at, token in enumerate(inner)
     )
 
