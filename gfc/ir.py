@@ -59,24 +59,15 @@ class Column:
         return VERBATIM + self.name + VERBATIM if self.templated else self.name
 
 
-class Source(Enum):
-    """What a second read of the relation would give."""
-
-    TABLE = auto()  # a known table, or a plain selection from one: the same rows, cheaply
-    NAME = auto()  # the same, but of a name that may turn out to be a view
-    QUERY = auto()  # volatile or costly: read it once
-
-
 @dataclass(frozen=True)
 class Relation:
     sql: str  # `SELECT * FROM {sql}` is valid, and gives the input
-    source: Source
+    is_table: bool  # a known table, or a plain selection from one: a second read gives the same rows
     columns: tuple[Column, ...] | None = None  # all of them in order, if known
     order_is_seen: bool = True  # False if nothing outside depends on the whole list of columns
     # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
     partition_filter: str | None = None
     may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition
-    may_vary: bool = False  # its text lets the engine pick rows or values, as LIMIT does
     label: str | None = None  # the name that qualifies its columns in AGGREGATE, quoted if it must be
     number: int = 1  # of its clause in the statement
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Flag, auto
+from typing import NamedTuple
+
+from gfc.ir import Kind
 
 
 class Quoting(Flag):
@@ -15,9 +18,23 @@ class Quoting(Flag):
     BRACKET_NAMES = auto()
 
 
+class AggregateRule(NamedTuple):
+    """The type that some aggregate functions give."""
+
+    functions: str  # in upper case, between spaces
+    takes: tuple[Kind | str, ...]  # kinds or names of the argument's type; if empty, any argument
+    gives: str = ""  # if empty, the argument's own type
+    more_digits: tuple[int, int] = (0, 0)  # added to that DECIMAL's precision and scale, up to 38
+
+
+NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
+
+
 @dataclass(frozen=True)
 class Syntax:
     dialect: str  # sqlglot's name for it
+    aggregates: tuple[AggregateRule, ...]  # the first that applies counts; with none, the type is unknown
     name_quote: str = '"'
     quoting: Quoting = Quoting.NESTED_COMMENTS | Quoting.DOLLAR_STRINGS
     folds_names: bool = False  # bare names become lower case, and quoted ones keep their case

@@ -12,7 +12,6 @@ from gfc.front.follow import filters
 from gfc.front.follow.follower import Call, Follower
 from gfc.front.follow.readers import Readers
 from gfc.front.follow.schema import Catalog
-from gfc.front.follow.varying import Varying
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Token, Tokens, walk
 from gfc.front.parse.clause import parse
@@ -43,7 +42,6 @@ class Rewriter:
             token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
         ]
         self.readers = Readers(self.follower, tokens)
-        self.varying = Varying(self.syntax, self.follower.named_queries)
         self.bare_items = {
             item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
         }
@@ -94,12 +92,11 @@ class Rewriter:
         shape, (sql, used) = place.input, self._relation_sql(site.relation)
         relation = ir.Relation(
             sql=sql,
-            source=shape.source,
+            is_table=shape.is_table,
             columns=tuple(known.column(self.syntax) for known in shape.columns) if shape.is_listed else None,
             order_is_seen=place.output.is_seen,
             partition_filter=self._partition_filter(site),
             may_be_filtered=self._may_be_filtered(site),
-            may_vary=shape.source is ir.Source.QUERY and self.varying.may_vary(site.relation.tokens),
             number=len(self.resolved) + 1,
         )
         clause = Resolver(source, site, place).resolve(

@@ -36,8 +36,6 @@ def read(clause: GapFill, scope: QueryScope) -> Plan:
     tie_order = default_order if target.settles_ties_later and not clause.tie_break else []
     order += [*(key for key in default_order if key not in tie_order), *list(marks)[1:]]
     columns = keys | marks | values
-    if clause.relation.may_vary:
-        target.check_reads_agree(scope, [*keys.values(), f"i.{time.sql}"], [*values.values()])
     # Columns that nothing needs are named all the same, so that the engine reports a misspelt one.
     mentioned = [key.column for key in clause.tie_break if not carried]
     mentioned += [fill.column for fill in clause.fills if fill.method in (Method.NULL, Method.CONSTANT)]

@@ -171,7 +171,7 @@ class QueryScope(Scope):
         target, rows = self.target, select(["*"], relation.sql, relation.partition_filter or True)
         if isinstance(folded := self.guard(self._checks(folded=True)), str):
             rows = select(["*"], f"{bracketed(rows)} AS i", self.on_input(folded))
-        steps = [f"{self.input} AS {target.input(rows, relation.source, self._keys)}", *self._early]
+        steps = [f"{self.input} AS {target.input(rows, relation.is_table, self._keys)}", *self._early]
         steps += [
             step for group in self._settings.values() for step in group.steps(self._probes, target.once)
         ]

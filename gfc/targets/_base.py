@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gfc.ir import Column, Grid, Relation, Source, Type, Unit
+from gfc.ir import Column, Grid, Relation, Type, Unit
 from gfc.sql import (
     Number,
     Truth,
@@ -48,13 +48,9 @@ class Target(Types):
             scope, like, type_, grid, what
         )
 
-    def input(self, query: str, source: Source, keys: list[str]) -> str:
+    def input(self, query: str, is_table: bool, keys: list[str]) -> str:
         """The body of the input's CTE. Every read of it must give the same rows."""
-        return (self.inline if source is Source.TABLE else self.once) + bracketed(query)
-
-    def check_reads_agree(self, scope: QueryScope, keys: list[str], values: list[str]) -> None:
-        """For an engine that may not keep the promise of `input`. The columns are those of a row `i`."""
-        return
+        return (self.inline if is_table else self.once) + bracketed(query)
 
     def reading(self, scope: QueryScope, query: str) -> str:
         """Lets a target turn a step's subqueries, on settings or on the table of starts, into joins."""

@@ -20,7 +20,7 @@ from gfc.sql import (
     select,
     times,
 )
-from gfc.syntax import Syntax
+from gfc.syntax import NUMBERS, TIMES, AggregateRule, Syntax
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._values import Arm, Lookups, Numbers, Value
@@ -132,6 +132,14 @@ class DuckDB(Target):
     name = "duckdb"
     syntax = Syntax(
         "duckdb",
+        aggregates=(
+            AggregateRule("COUNT", (), "BIGINT"),
+            AggregateRule("SUM", (Kind.FLOAT, "UHUGEINT", "UINT128"), "DOUBLE"),
+            AggregateRule("SUM", (Kind.INTEGER,), "HUGEINT"),
+            AggregateRule("SUM", (Kind.DECIMAL,), more_digits=(38, 0)),
+            AggregateRule("AVG", NUMBERS, "DOUBLE"),
+            AggregateRule("MIN MAX", (*NUMBERS, *TIMES, Kind.TEXT, Kind.BOOLEAN)),
+        ),
         has_group_by_all=True,
         computes_names=True,
         own_bucket_origin=10959,

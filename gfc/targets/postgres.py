@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gfc.ir import Column, Kind, Relation, Source, Type
+from gfc.ir import Column, Kind, Relation, Type
 from gfc.sql import (
     NL,
     Number,
@@ -20,7 +20,7 @@ from gfc.sql import (
     select,
     union_all,
 )
-from gfc.syntax import Syntax
+from gfc.syntax import AggregateRule, Syntax
 from gfc.targets._base import Appended, Target
 from gfc.targets._postgres_rows import (
     has_equality,
@@ -49,6 +49,17 @@ class Postgres(Target):
     name = "postgres"
     syntax = Syntax(
         "postgres",
+        aggregates=(
+            AggregateRule("COUNT", (), "BIGINT"),
+            AggregateRule("SUM", ("SMALLINT", "INT2", "INTEGER", "INT", "INT4"), "BIGINT"),
+            AggregateRule("SUM AVG", (Kind.INTEGER,), "NUMERIC"),
+            AggregateRule("SUM AVG MIN MAX", (Kind.DECIMAL,), "NUMERIC"),
+            AggregateRule("AVG", (Kind.FLOAT,), "DOUBLE PRECISION"),
+            AggregateRule("SUM MIN MAX", (Kind.INTEGER, Kind.FLOAT, Kind.DATE)),
+            AggregateRule("MIN MAX", (Kind.TIMESTAMP,), "TIMESTAMP"),
+            AggregateRule("MIN MAX", (Kind.TIMESTAMP_TZ,), "TIMESTAMPTZ"),
+            AggregateRule("MIN MAX", ("TEXT", "VARCHAR", "CHARACTER VARYING"), "TEXT"),
+        ),
         folds_names=True,
         needs_subquery_alias=True,
         has_nanoseconds=False,
@@ -161,14 +172,8 @@ class Postgres(Target):
     def wide_div(self, left: Number, right: Number) -> str:
         return f"div({bare(left)}, {bare(right)})"
 
-    def input(self, query: str, source: Source, keys: list[str]) -> str:
-        # Postgres stores a CTE over a volatile view whatever it is told.
-        return super().input(query, Source.TABLE if source is Source.NAME else source, keys)
-
     def reaches_index(self, relation: Relation) -> bool:
-        return relation.source is not Source.QUERY and (
-            relation.columns is not None or not relation.order_is_seen
-        )
+        return relation.is_table and (relation.columns is not None or not relation.order_is_seen)
 
     def unasked(self, column: Column) -> str:
         # Drivers read a per cent sign as a placeholder.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gfc.ir import DAY_NANOS, Column, Grid, Kind, Relation, Source, Type
+from gfc.ir import DAY_NANOS, Column, Grid, Kind, Relation, Type
 from gfc.sql import (
     NL,
     Moment,
@@ -13,7 +13,6 @@ from gfc.sql import (
     Truth,
     bare,
     bracketed,
-    call,
     case,
     choose,
     minus,
@@ -23,7 +22,7 @@ from gfc.sql import (
     times,
     union_all,
 )
-from gfc.syntax import Quoting, Syntax
+from gfc.syntax import NUMBERS, TIMES, AggregateRule, Quoting, Syntax
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._clock import HAS_OFFSET, Clock, Reading
 from gfc.targets._values import Arm, Lookups, Numbers, Value
@@ -130,6 +129,15 @@ class Spark(Target):
     name = "spark"
     syntax = Syntax(
         "spark",
+        aggregates=(
+            AggregateRule("COUNT", (), "BIGINT"),
+            AggregateRule("SUM", (Kind.INTEGER,), "BIGINT"),
+            AggregateRule("SUM", (Kind.DECIMAL,), more_digits=(10, 0)),
+            AggregateRule("AVG", (Kind.DECIMAL,), more_digits=(4, 4)),
+            AggregateRule("SUM AVG", NUMBERS, "DOUBLE"),
+            AggregateRule("MIN MAX", (Kind.TEXT,), "STRING"),
+            AggregateRule("MIN MAX", (*NUMBERS, *TIMES, Kind.BOOLEAN)),
+        ),
         name_quote="`",
         has_group_by_all=True,
         computes_names=True,
@@ -236,25 +244,13 @@ class Spark(Target):
         )
         return f"({self.wide(upper)} * {half} + {self.quotient(self.remainder(left, step), right)})"
 
-    def input(self, query: str, source: Source, keys: list[str]) -> str:
-        if source is Source.QUERY:
+    def input(self, query: str, is_table: bool, keys: list[str]) -> str:
+        if not is_table:
             # Spark copies a CTE to each reader unless it is nondeterministic. It then shares a shuffle,
             # which might as well be the one that the sort needs.
             shuffle = [f"DISTRIBUTE BY {', '.join(keys)}"] * bool(keys)
             query = select(["*"], bracketed(query), "monotonically_increasing_id() >= 0", *shuffle)
         return bracketed(query)
-
-    def check_reads_agree(self, scope: QueryScope, keys: list[str], values: list[str]) -> None:
-        # Spark shares no shuffle above a cached table (SPARK-58767), and runs the input for each reader.
-        texts = [f"CAST({value} AS STRING)" for value in values]
-        # The last digits of a sum depend on the order of its terms.
-        rough = [f"coalesce(CAST(try_cast({text} AS FLOAT) AS STRING), {text})" for text in texts]
-        digest = f"coalesce(sum({call('hash', keys + rough)}), 0) AS digest"
-        read = select([digest], f"{scope.input} AS i")
-        scope.check(
-            bracketed(select(["min(digest) <> max(digest)"], bracketed(union_all(read, read)))),
-            "the input gave other rows on a second read: store it in a table, or uncache what it reads",
-        )
 
     def reading(self, scope: QueryScope, query: str) -> str:
         return scope.joined(query)  # Spark plans each scalar subquery apart, and slowly

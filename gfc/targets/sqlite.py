@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from gfc.ir import Column, Expression, Kind, Relation, Source
+from gfc.ir import Column, Expression, Kind, Relation
 from gfc.sql import (
     NL,
     Keep,
@@ -23,7 +23,7 @@ from gfc.sql import (
     union_all,
     with_joins,
 )
-from gfc.syntax import Quoting, Syntax
+from gfc.syntax import NUMBERS, AggregateRule, Quoting, Syntax
 from gfc.targets._base import CHUNK, Appended, Target
 from gfc.targets._sqlite_time import SQLiteClock, SQLiteCounter
 from gfc.targets._values import Arm, Ends, Lookups, Numbers, Value
@@ -97,6 +97,12 @@ class SQLite(Target):
     name = "sqlite"
     syntax = Syntax(
         "sqlite",
+        aggregates=(
+            AggregateRule("COUNT", (), "INTEGER"),
+            AggregateRule("AVG", (), "REAL"),
+            AggregateRule("SUM", NUMBERS, more_digits=(38, 0)),
+            AggregateRule("MIN MAX", tuple(Kind)),
+        ),
         has_lateral=False,
         quoting=Quoting.BRACKET_NAMES,
         double_type="REAL",
@@ -231,7 +237,7 @@ class SQLite(Target):
         return bracketed(product + NL + select([rounded], "product", "bit < 0"))
 
     def reaches_index(self, relation: Relation) -> bool:
-        return relation.source is Source.TABLE
+        return relation.is_table
 
     def reading(self, scope: QueryScope, query: str) -> str:
         # A correlated subquery opens its table anew for each row.

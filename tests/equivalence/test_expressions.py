@@ -170,24 +170,6 @@ def test_added_rows_agree_with_the_volatile_rows_returned(bench, example, schema
     assert not missing.rows and not extra.rows, f"expected, but did not get:\n{missing}got:\n{extra}"
 
 
-@on("spark")
-def test_spark_refuses_an_input_that_it_reads_again_with_other_rows(bench, schema):
-    bench.load(READINGS, "cached")
-    bench.engine.execute("CACHE TABLE cached")
-    bench.engine.execute("RESET spark.sql.adaptive.enabled")  # only adaptive plans lose the shuffle
-    noise = "CAST(reflect('java.lang.Math', 'random') AS DOUBLE)"  # rand() would repeat its seed
-    try:
-        for rows in (
-            f"SELECT k, ts, {noise} AS v, n FROM cached",
-            f"SELECT k, timestampadd(MICROSECOND, CAST({noise} * 1e6 AS INT), ts) AS ts, v, n FROM cached",
-        ):
-            bench.expect_error(f"SELECT * FROM ({rows}) {GAP_FILL}", "second read", schema)
-        bench.expect(f"SELECT * FROM (SELECT * FROM cached LIMIT 999) {GAP_FILL}", filled(READINGS), schema)
-    finally:
-        bench.engine.execute("SET spark.sql.adaptive.enabled = false")
-        bench.engine.execute("UNCACHE TABLE cached")
-
-
 @pytest.mark.parametrize(
     "width",
     [

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gfc.ir import Source, Stored
-from tests.front.helpers import SMALL, clause_of
+from gfc.ir import Kind, Stored
+from tests.front.helpers import HOURLY, SMALL, clause_of, options
 
 DECIMAL = "numeric(5,2)"
 
@@ -15,7 +15,7 @@ DECIMAL = "numeric(5,2)"
         ("FROM public.t @G", "k ts v", DECIMAL),
         ("FROM archive.t @G", None, None),
         ("FROM (SELECT v, x.ts, 1 k FROM t x) @G", "v ts k", DECIMAL),
-        ("FROM (SELECT k, ts, avg(v) AS v FROM t) @G", "k ts v", None),
+        ("FROM (SELECT k, ts, avg(v) AS v FROM t) @G", "k ts v", "NUMERIC"),
         ("FROM (SELECT k, ts, v + 1 v FROM t) @G", "k ts v", None),
         ("FROM (SELECT k, ts, avg(v)::bigint v FROM u) @G", "k ts v", "bigint"),
         ("FROM (SELECT k, ts, 1.5 + v::bigint AS v FROM u) @G", "k ts v", None),
@@ -70,28 +70,28 @@ def test_stored_columns_need_no_schema(sql, stored):
 
 
 @pytest.mark.parametrize(
-    ("sql", "source"),
+    ("sql", "is_table"),
     [
-        ("FROM t @G", Source.TABLE),
-        ("FROM u @G", Source.NAME),
-        ("WITH a AS (SELECT k, ts, v FROM t WHERE k IN (1, 2) AND (v > $1)) FROM a @G", Source.TABLE),
-        ("CREATE VIEW t AS SELECT random(); FROM t @G", Source.NAME),
-        ("WITH t AS (FROM t LIMIT 5) FROM t @G", Source.QUERY),
-        ("FROM (FROM t FETCH FIRST 5 ROWS ONLY) @G", Source.QUERY),
-        ("FROM (FROM t WHERE (random() < 0.5)) @G", Source.QUERY),
-        ("FROM (FROM t WHERE k IN (SELECT 1)) @G", Source.QUERY),
-        ("FROM (FROM t WHERE k = ?) @G", Source.QUERY),
-        ("FROM (FROM t WHERE k = %s) @G", Source.QUERY),
-        ("FROM (FROM t WHERE doc ? 'a') @G", Source.TABLE),
-        ("FROM (SELECT DISTINCT ON (k) * FROM t) @G", Source.QUERY),
-        ("FROM (FROM t USING SAMPLE 5) @G", Source.QUERY),
-        ("FROM t TABLESAMPLE SYSTEM (5) @G", Source.QUERY),
-        ("FROM (FROM t, u) @G", Source.QUERY),
-        ("FROM f() @G", Source.QUERY),
+        ("FROM t @G", True),
+        ("FROM u @G", False),
+        ("WITH a AS (SELECT k, ts, v FROM t WHERE k IN (1, 2) AND (v > $1)) FROM a @G", True),
+        ("CREATE VIEW t AS SELECT random(); FROM t @G", False),
+        ("WITH t AS (FROM t LIMIT 5) FROM t @G", False),
+        ("FROM (FROM t FETCH FIRST 5 ROWS ONLY) @G", False),
+        ("FROM (FROM t WHERE (random() < 0.5)) @G", False),
+        ("FROM (FROM t WHERE k IN (SELECT 1)) @G", False),
+        ("FROM (FROM t WHERE k = ?) @G", False),
+        ("FROM (FROM t WHERE k = %s) @G", False),
+        ("FROM (FROM t WHERE doc ? 'a') @G", True),
+        ("FROM (SELECT DISTINCT ON (k) * FROM t) @G", False),
+        ("FROM (FROM t USING SAMPLE 5) @G", False),
+        ("FROM t TABLESAMPLE SYSTEM (5) @G", False),
+        ("FROM (FROM t, u) @G", False),
+        ("FROM f() @G", False),
     ],
 )
-def test_what_may_be_read_twice(sql, source):
-    assert clause_of(sql, schema=SMALL).relation.source is source
+def test_what_may_be_read_twice(sql, is_table):
+    assert clause_of(sql, schema=SMALL).relation.is_table is is_table
 
 
 @pytest.mark.parametrize(
@@ -185,28 +185,17 @@ def test_a_partition_filter_passes_through_plain_selects(sql, pushed):
 
 
 @pytest.mark.parametrize(
-    ("sql", "may_vary"),
+    ("written", "kind"),
     [
-        ("FROM t @G", False),
-        (
-            "FROM (SELECT k, ts, avg(v) v FROM t JOIN u USING (k) WHERE k IN (1) GROUP BY ALL) @G",
-            False,
-        ),
-        ("FROM (SELECT * FROM t @G) @G LIMIT 5", False),
-        ("WITH c AS (SELECT * FROM t LIMIT 5) SELECT * FROM (SELECT DISTINCT * FROM t) @G, c", False),
-        ("FROM (SELECT k, ts, max(v) v FROM {{ ref('t') }} GROUP BY ALL) @G", False),
-        ("FROM (SELECT DISTINCT * FROM t {% if a %} WHERE k > 0 {% endif %}) @G", False),
-        ("FROM (SELECT * FROM t LIMIT 5) @G", True),
-        ("FROM t TABLESAMPLE (5 ROWS) @G", True),
-        ("FROM (SELECT k, ts, first(v) v FROM t GROUP BY ALL) @G", True),
-        (
-            "FROM (SELECT k, ts, sum(v) OVER w AS v FROM t WINDOW w AS (ORDER BY ts)) @G",
-            True,
-        ),
-        ("FROM (SELECT k, ts, `my udf`(v) v FROM t) @G", True),
-        ("FROM (SELECT k, ts, {{ noise() }} AS v FROM t) @G", True),
-        ("WITH c AS (SELECT * FROM t LIMIT 5), d AS (SELECT * FROM C) SELECT * FROM d @G", True),
+        ("'1'", Kind.TEXT),
+        ("true", Kind.BOOLEAN),
+        ("-1", Kind.INTEGER),
+        ("1.0", Kind.DECIMAL),
+        ("1e3", Kind.DECIMAL),
+        ("NULL", None),
+        ("'{{ a }}'", None),
+        ("1 + 1", None),
     ],
 )
-def test_whether_a_relation_may_vary(sql, may_vary):
-    assert clause_of(sql, "spark").relation.may_vary is may_vary
+def test_the_kind_of_a_literal(written, kind):
+    assert options(f"{HOURLY} FILL (v CONSTANT {written})").fills[0].constant.kind is kind

@@ -6,7 +6,7 @@ import pytest
 
 from gfc.engines import connect
 from gfc.engines.postgres_server import find_programs
-from gfc.ir import Kind, Source
+from gfc.ir import Kind
 from tests.front.helpers import SMALL, clause_of
 
 
@@ -46,8 +46,8 @@ def test_pg_dump(postgres, postgres_url):
             assert kinds["ts"] == (Kind.TIMESTAMP_TZ, 3)
             assert (kinds["v"], kinds["n"]) == ((Kind.DECIMAL, 2), (Kind.DECIMAL, None))
             assert (kinds["doc"][0], kinds["bin"][0], kinds["s"]) == (Kind.UNORDERED, Kind.OTHER, None)
-            assert clause_of("FROM t @G", schema=ddl).relation.source is Source.TABLE
-            assert clause_of("FROM seen @G", schema=ddl).relation.source is Source.NAME
+            assert clause_of("FROM t @G", schema=ddl).relation.is_table
+            assert not clause_of("FROM seen @G", schema=ddl).relation.is_table
             assert columns(ddl, "postgres", "child") is None
     finally:
         postgres.execute("DROP SCHEMA dumped CASCADE")
@@ -107,7 +107,16 @@ def test_sqlite_schema():
     ("script", "names"),
     [
         ("CREATE TEMP TABLE t (v int, ts timestamp, k int)", "v ts k"),
-        ("CREATE TABLE IF NOT EXISTS t (other int)", "k ts v"),
+        ("INSERT INTO t SELECT * FROM u; ANALYZE t; SET work_mem = '1GB'", "k ts v"),
+        ("CREATE TABLE IF NOT EXISTS t (other int)", ""),
+        ("CREATE TEMP TABLE IF NOT EXISTS t (v numeric, ts timestamp, k int)", ""),
+        ("SELECT * INTO TEMP t FROM u", ""),
+        ("WITH a AS (FROM u) SELECT * INTO TEMPORARY TABLE t FROM a", ""),
+        ("CREATE TEMP VIEW t AS FROM u; CREATE TABLE t (v int, ts timestamp, k int)", ""),
+        ("CACHE TABLE t AS SELECT * FROM u", ""),
+        ("DO $$ BEGIN ALTER TABLE t ALTER v TYPE int; END $$", ""),
+        ("SELECT pg_catalog.set_config('search_path', 'archive', false)", ""),
+        ("CREATE TEMP TABLE {{ name }} (a int)", ""),
         ("ALTER TABLE t ADD PRIMARY KEY (k), OWNER TO me", "k ts v"),
         ("ALTER TABLE t ADD COLUMN w int", ""),
         ("ALTER TABLE ONLY t ALTER v SET DATA TYPE text", ""),

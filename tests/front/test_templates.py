@@ -4,7 +4,7 @@ import pytest
 from jinja2 import Template
 
 from gfc import compiler
-from gfc.ir import Expression, Length, Source, Unit
+from gfc.ir import Expression, Length, Unit
 from tests.front.helpers import HOURLY, clause_of, error_of, expand, options
 
 
@@ -92,13 +92,13 @@ def test_templated_values_and_names():
 def test_columns_that_jinja_cannot_change(select, names):
     relation = clause_of(f"{{% set x = 1 %}} WITH a AS (SELECT {select}) FROM a @G").relation
     assert " ".join(column.name for column in relation.columns or ()) == names
-    assert relation.source is Source.QUERY
+    assert not relation.is_table
 
 
 def test_a_cte_with_two_definitions_is_not_followed():
     sql = "WITH {% if x %} a AS (SELECT 1 p) {% else %} a AS (SELECT 1 k, 2 ts, 3 v) {% endif %} FROM a @G"
     relation = clause_of(sql).relation
-    assert (relation.columns, relation.source) == (None, Source.QUERY)
+    assert (relation.columns, relation.is_table) == (None, False)
 
 
 @pytest.mark.parametrize(

@@ -3,32 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import ChainMap
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gfc.front.follow import shapes, types
+from gfc.front.follow import computed, shapes
 from gfc.front.follow.schema import Catalog
-from gfc.front.follow.shapes import Known, Shape
+from gfc.front.follow.shapes import UNKNOWN, Known, Namespace, Shape
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket, walk
+from gfc.front.lex.source import Source, Token, Tokens, key_at, keys, split, walk
 from gfc.front.parse import items, outline
 from gfc.front.parse.clause import Clause
 from gfc.front.parse.outline import Cte, Join, Select
 from gfc.front.parse.relations import Item
 from gfc.front.parse.scan import Found
 from gfc.ir import Kind, Type
-from gfc.ir import Source as Rereading
-
-
-class Scope:
-    """The CTEs and relations that a name can refer to."""
-
-    def __init__(self, parent: Scope | None = None) -> None:
-        self.ctes: ChainMap[str, Shape] = parent.ctes.new_child() if parent else ChainMap()
-        self.labels: ChainMap[str, Shape] = parent.labels.new_child() if parent else ChainMap()
-        self.has_relations: bool = bool(parent and parent.has_relations)
-        self.row = Shape()  # what `*` gives here
 
 
 class Place(NamedTuple):
@@ -36,7 +24,7 @@ class Place(NamedTuple):
 
     input: Shape
     output: Shape
-    scope: Scope
+    scope: Namespace
     is_correlated: bool  # an outer query's columns are in reach
 
 
@@ -58,24 +46,24 @@ class Follower:
         self.bracketed: list[Item] = []  # filled relations alone in brackets
         self.ctes: list[Shape] = []
         self.named_queries: list[Cte] = []
-        self.read_whole: set[Scope] = set()
+        self.read_whole: set[Namespace] = set()
         self.has_macro = False  # Jinja may read any CTE
 
     def statement(self, tokens: Tokens) -> None:
-        self.query(tokens, Scope()).see()
+        self.query(tokens, Namespace()).see()
         shapes.opaque(self.ctes if self.has_macro else [])
         for scope in self.read_whole:
             shapes.opaque([scope.row, *scope.labels.values()])
 
-    def query(self, tokens: Tokens, outer: Scope) -> Shape:
-        query, scope = outline.query(tokens), Scope(outer)
+    def query(self, tokens: Tokens, outer: Namespace) -> Shape:
+        query, scope = outline.query(tokens), Namespace(outer)
         # Engines differ on whether a CTE sees itself and later ones, so nothing is assumed of those.
         early = {self._identity(cte.name): Shape() for cte in query.ctes}
         scope.ctes.update(early)
         self.hidden.update(map(self._identity, query.doubtful))
         for cte in query.ctes:
             name = self._identity(cte.name)
-            inner = Scope(scope)
+            inner = Namespace(scope)
             if not query.is_recursive and "UNION" not in keys(cte.body.inner):
                 inner.ctes[name] = outer.ctes.get(name) or self._table([cte.name])
             shape = self._renamed(self.query(cte.body.inner, inner), cte.renames)
@@ -92,9 +80,9 @@ class Follower:
             return shapes.opaque(terms)
         return terms[0] if len(terms) == 1 else shapes.stacked(terms)
 
-    def _select(self, select: Select, outer: Scope) -> Shape:
+    def _select(self, select: Select, outer: Namespace) -> Shape:
         self.selects.append(select)
-        scope, sections = Scope(outer), select.sections
+        scope, sections = Namespace(outer), select.sections
         if select.tokens[0].is_query:
             inner = self.query(select.tokens[0].inner, outer)
             self._visit(select.tokens[1:], scope)
@@ -108,17 +96,17 @@ class Follower:
             elif word != "FROM":
                 self._visit(tokens, scope)
         if keys(select.tokens[:2]) == ["VALUES", "("]:
-            return Shape([Known("", "")] * len(split(select.tokens[1].inner)), is_complete=True)
+            return Shape([UNKNOWN] * len(split(select.tokens[1].inner)), is_complete=True)
         parts = [scope.row] if select.items is None else [self._item(item, scope) for item in select.items]
         shape = shapes.side_by_side(parts) if parts else Shape()
         if "" in sections or select.may_vary("SELECT"):
             return shapes.opaque([shape, scope.row])
         if select.counts_columns or "GROUP" in sections:  # which must list all that `*` gives
             shape.see()
-        shape.source = scope.row.source if items.is_plain(select) else Rereading.QUERY
+        shape.is_table = scope.row.is_table and items.is_plain(select)
         return shape
 
-    def _joins(self, joins: list[Join], scope: Scope) -> Shape:
+    def _joins(self, joins: list[Join], scope: Namespace) -> Shape:
         sides, shared = [], set()
         for join in joins:
             item = join.item
@@ -151,15 +139,15 @@ class Follower:
             return names.stored(label, self.syntax) if label else None
         return names.of_model(label.text)
 
-    def _relation(self, item: Item, scope: Scope) -> Shape:
+    def _relation(self, item: Item, scope: Namespace) -> Shape:
         body = item.body
         if body and body.site:
             shape = self._site(body.site, scope)
         elif body and item.is_subquery:
             shape = self.query(body.inner, scope)
         elif body:
-            inner, joins = Scope(scope), outline.joins(body.inner)
-            shape = self._joins(joins, inner).derive(source=Rereading.QUERY)
+            inner, joins = Namespace(scope), outline.joins(body.inner)
+            shape = self._joins(joins, inner).derive(is_table=False)
             if len(joins) == 1 and joins[0].item.body and joins[0].item.body.site:
                 self.bracketed.append(item)
             scope.labels.update(inner.labels.maps[0])
@@ -173,22 +161,20 @@ class Follower:
         self._visit(item.extras, scope)
         if not item.keeps_columns:
             return shapes.opaque([shape])
-        return self._renamed(shape.derive(source=Rereading.QUERY) if item.extras else shape, item.renames)
+        return self._renamed(shape.derive(is_table=False) if item.extras else shape, item.renames)
 
     def _table(self, name: Tokens) -> Shape:
-        if any(part.templated for part in name):
-            is_model = len(name) > 1 or name[0].kind is not Is.WORD or names.is_relation_tag(name[0].text)
-            return Shape(source=Rereading.NAME if is_model else Rereading.QUERY)
-        if len(name) == 1 and self._identity(name[0]) in self.hidden:
+        is_hidden = len(name) == 1 and self._identity(name[0]) in self.hidden
+        if is_hidden or any(part.templated for part in name):
             return Shape()
         return self.catalog.shape(name)
 
-    def _site(self, site: Found, scope: Scope) -> Shape:
+    def _site(self, site: Found, scope: Namespace) -> Shape:
         clause, is_correlated = self.clauses[site], scope.has_relations
-        inner = Scope(scope)
+        inner = Namespace(scope)
         shape = self._relation(site.relation, inner)
         if any(token.is_positional for token in walk(site.relation.tokens)):
-            shape = shape.derive(source=Rereading.QUERY)
+            shape = shape.derive(is_table=False)
         if shape.is_listed:
             shape.see()  # the lowering may pair its `*` with a list
         self._visit(site.clause[2].inner, inner)
@@ -196,16 +182,24 @@ class Follower:
         time_column = shape.find(names.stored(time, self.syntax), self._identity(time))
         appended = [
             (clause.bin_start, time_column.type),
-            (clause.is_generated, Type(Kind.BOOLEAN, "BOOLEAN")),
+            (clause.is_generated, Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)),
         ]
         columns = [self._known(name)._replace(type=type_) for name, type_ in appended if name]
-        output = shape.derive([*shape.columns, *columns], Rereading.QUERY)
+        output = shape.derive([*shape.columns, *columns], is_table=False)
         if any(name and name.templated for name, _ in appended):
             output = shapes.opaque([output])
-        self.places[site] = Place(shape, output, inner, is_correlated)
+        self.places[site] = Place(self._for_fills(shape, clause), output, inner, is_correlated)
         return output
 
-    def _item(self, item: Tokens, scope: Scope) -> Shape:
+    def _for_fills(self, shape: Shape, clause: Clause) -> Shape:
+        """A sum has the scale of its terms, which LINEAR needs, but a constant need not fit their type."""
+        linear = {self._identity(fill.column[-1]) for fill in clause.fills if fill.method.key == "LINEAR"}
+        return shape.derive(
+            column._replace(stored=()) if column.is_sum and column.identity not in linear else column
+            for column in shape.columns
+        )
+
+    def _item(self, item: Tokens, scope: Namespace) -> Shape:
         if found := items.star(item):
             qualifier, is_bare = found
             shape = scope.labels.get(self._identity(qualifier[-1])) if qualifier else scope.row
@@ -217,7 +211,7 @@ class Follower:
         self._visit(expression, scope)
         if items.may_expand(expression) or (alias and alias.templated):
             return Shape()
-        column = self._expression(expression, scope)
+        column = computed.column(self.source, expression, scope)
         if alias:
             column = column._replace(name=names.stored(alias, self.syntax), identity=self._identity(alias))
         elif keys(expression) == ["TIME_BUCKET", "("]:
@@ -228,25 +222,7 @@ class Follower:
             column = column._replace(name="", identity="")
         return Shape([column], is_complete=True)
 
-    def _expression(self, tokens: Tokens, scope: Scope) -> Known:
-        tokens = unbracket(tokens)
-        if parts := names.column_parts(tokens):
-            shape = scope.row if len(parts) == 1 else scope.labels.get(self._identity(parts[-2]), Shape())
-            return shape.find(names.stored(parts[-1], self.syntax), self._identity(parts[-1]))
-        if declared := items.cast_type(tokens):
-            is_plain = not any(token.templated for token in walk(declared)) and "--" not in self.source.raw(
-                declared
-            )
-            return Known("", "", types.read(self.source.raw(declared), self.syntax) if is_plain else None)
-        if len(tokens) == 2 and items.is_bucket(tokens, 0):
-            return Known("", "", self._bucket_type(tokens[1], scope))
-        return Known("", "")
-
-    def _bucket_type(self, brackets: Token, scope: Scope) -> Type | None:
-        arguments = split(brackets.inner)
-        return self._expression(arguments[1], scope).type if len(arguments) > 1 else None
-
-    def _visit(self, tokens: Tokens, scope: Scope) -> None:
+    def _visit(self, tokens: Tokens, scope: Namespace) -> None:
         """Looks through expressions for subqueries, time_bucket, and whatever reads a whole row."""
         for at, token in enumerate(tokens):
             after = key_at(tokens, at + 1)
@@ -258,7 +234,8 @@ class Follower:
                 if key_at(tokens, at - 1) != "COUNT" or keys(token.inner) != ["*"]:
                     self._visit(token.inner, scope)
             elif items.is_bucket(tokens, at):
-                self.calls.append(Call(tokens[at : at + 2], self._bucket_type(tokens[at + 1], scope)))
+                call = tokens[at : at + 2]
+                self.calls.append(Call(call, computed.bucket_type(self.source, call, scope)))
             elif token.is_jinja or token.key in ("COLUMNS", "#"):
                 self.has_macro |= token.templated and not re.match(r"\{\{-?\s*config\b", token.text)
                 self.read_whole.add(scope)

@@ -9,8 +9,7 @@ from gfc.errors import CompileError, Error
 from gfc.front.follow import ddl, types
 from gfc.front.follow.shapes import Known, Shape
 from gfc.front.lex import names, tokens
-from gfc.front.lex.source import Source, Tokens, check_size, key_at, keys, word_set
-from gfc.ir import Source as Rereading
+from gfc.front.lex.source import Source, Tokens, check_size, key_at, keys, walk, word_set
 from gfc.ir import Stored
 from gfc.syntax import Syntax
 
@@ -21,12 +20,20 @@ _MAX_NAMESAKES = 64  # more tables of one name are forgotten together, and not s
 _MODIFIERS = word_set(
     "OR REPLACE GLOBAL LOCAL TEMP TEMPORARY UNLOGGED EXTERNAL FOREIGN VIRTUAL MATERIALIZED RECURSIVE"
 )
+# Any other statement, such as USE, DO or CALL, may change what every name stands for.
+_FOLLOWED = word_set(
+    "( ABORT ALTER ANALYZE BEGIN CHECKPOINT COMMENT COMMIT COPY CREATE DELETE DESCRIBE DROP END EXPLAIN FROM "
+    "GRANT INSERT INSTALL LOAD MERGE PRAGMA REFRESH RELEASE RESET REVOKE ROLLBACK SAVEPOINT SELECT SET SHOW "
+    "START TABLE TRUNCATE UPDATE VACUUM VALUES WITH"
+)
+_WRITES = word_set("ABORT FAIL IGNORE INSERT MERGE REPLACE ROLLBACK")  # INTO after these makes no table
+_PATH_SETTINGS = word_set("AUTHORIZATION CATALOG ROLE SCHEMA SEARCH_PATH")
 
 
 class Table(NamedTuple):
     columns: Mapping[str, str]  # stored name: declared type
     is_complete: bool  # these are all of its columns, in order
-    is_view: bool = False
+    is_view: bool = False  # or anything else whose rows may differ on a second read
     is_from_script: bool = False
 
 
@@ -34,7 +41,8 @@ class Catalog:
     def __init__(self, schema: Schema | None, syntax: Syntax) -> None:
         self.syntax = syntax
         self._tables: dict[str, dict[tuple[str, ...], Table]] = {}  # by name, then by qualifiers
-        self._changed: set[str] = set()
+        self._changed: set[str] = set()  # by the script, so a rollback may undo it
+        self._temporary: set[str] = set()  # each hides any lasting table of its name
         if isinstance(schema, str):
             self._read_ddl(schema)
         elif isinstance(schema, Mapping):
@@ -71,48 +79,57 @@ class Catalog:
             ),
             is_complete=table.is_complete,
             rest=() if table.is_complete else (place,),
-            source=Rereading.NAME if table.is_view else Rereading.TABLE,
+            is_table=not table.is_view,
         )
         shape.from_schema = table.is_complete and not table.is_from_script
         return shape
 
     def apply(self, source: Source, statement: Tokens, in_script: bool = True) -> None:
         """Follows a statement's effect. What cannot be followed exactly is forgotten."""
-        first, second = key_at(statement, 0), key_at(statement, 1)
-        changes_path = first == "USE" or (
-            first in ("SET", "RESET")
-            and not {"SEARCH_PATH", "SCHEMA", "CATALOG"}.isdisjoint(keys(statement[:3]))
-        )
-        if in_script and (changes_path or (first in ("DROP", "ALTER") and second in ("SCHEMA", "DATABASE"))):
+        if in_script and _changes_every_name(statement):
             self._tables.clear()
-        elif first in ("ROLLBACK", "ABORT"):
+        elif key_at(statement, 0) in ("ROLLBACK", "ABORT"):
             while self._changed:
                 self._tables.pop(self._changed.pop(), None)
         # Spark's SHOW CREATE TABLE ends without a semicolon, so a dump may run several together.
-        starts = [at for at, token in enumerate(statement) if token.key in ("CREATE", "ALTER", "DROP")]
+        starts = [
+            at for at, token in enumerate(statement) if token.key in ("CREATE", "ALTER", "DROP", "INTO")
+        ]
         for start, end in zip(starts, [*starts[1:], len(statement)], strict=False):
-            at = start + 1
+            verb, at = statement[start].key, start + 1
             while key_at(statement, at) in _MODIFIERS:
                 at += 1
-            if key_at(statement, at) not in ("TABLE", "VIEW"):
+            if verb == "INTO" and (not in_script or key_at(statement, start - 1) in _WRITES):
                 continue
-            is_view = statement[at].key == "VIEW" and statement[at - 1].key != "MATERIALIZED"
-            at += 1
-            is_conditional = key_at(statement, at) == "IF"
-            while key_at(statement, at) in ("IF", "NOT", "EXISTS", "ONLY"):
+            if key_at(statement, at) not in ("TABLE", "VIEW") and verb != "INTO":
+                continue
+            while key_at(statement, at) in ("TABLE", "VIEW", "IF", "NOT", "EXISTS", "ONLY"):
                 at += 1
             name, after = names.dotted(statement, at)
-            if not name:
-                continue
-            if statement[start].key != "CREATE":
-                self._change(statement[start].key, name, statement[after:])
-            elif not (is_conditional and self.find(name)):
-                columns, is_complete = ({}, False) if is_view else ddl.columns(source, statement[after:end])
-                if in_script:
-                    self._forget(name)
+            if any(part.templated for part in name):
+                self._tables.clear()
+            elif name and verb in ("ALTER", "DROP"):
+                self._change(verb, name, statement[after:])
+            elif name:
+                words = keys(statement[start:at])
                 # A statement that a template or a prefix such as EXPLAIN holds may never run.
-                if not in_script or (start == 0 and not source.blocks):
+                is_known = not in_script or (self._make_room(name, words) and not start and not source.blocks)
+                if is_known and not ("IF" in words and self.find(name)):
+                    is_view = "VIEW" in words and "MATERIALIZED" not in words
+                    columns, is_complete = (
+                        ({}, False) if is_view else ddl.columns(source, statement[after:end])
+                    )
+                    is_view = is_view or "FOREIGN" in words or "VIRTUAL" in words
                     self._add(name, Table(columns, is_complete, is_view, in_script))
+
+    def _make_room(self, name: Tokens, words: list[str]) -> bool:
+        """Forgets the name that these words create. Returns whether it will stand for the new table."""
+        self._forget(name)
+        last = names.identity(name[-1], self.syntax)
+        is_temporary = "TEMP" in words or "TEMPORARY" in words
+        if is_temporary:
+            self._temporary.add(last)
+        return "IF" not in words and (is_temporary or last not in self._temporary)
 
     def _change(self, verb: str, name: Tokens, rest: Tokens) -> None:
         actions = ddl.split_columns(rest)
@@ -168,6 +185,16 @@ class Catalog:
         except CompileError as error:
             error.in_schema = True
             raise
+
+
+def _changes_every_name(statement: Tokens) -> bool:
+    first, *rest = keys(statement[:3])
+    return (
+        first not in _FOLLOWED
+        or (first in ("SET", "RESET") and not _PATH_SETTINGS.isdisjoint(rest))
+        or (first in ("DROP", "ALTER") and rest[:1] in (["SCHEMA"], ["DATABASE"]))
+        or any(token.text.lower() in ("set_config", "search_path") for token in walk(statement))
+    )
 
 
 def _not_a_schema(reason: str) -> Error:

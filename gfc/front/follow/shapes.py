@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from gfc.front.lex import names
 from gfc.ir import Column, Stored, Type
-from gfc.ir import Source as Rereading
 from gfc.syntax import Syntax
 
 _MAX_COLUMNS = 2_000  # CTEs that each join the last to itself would double the list every time
@@ -21,12 +22,16 @@ class Known(NamedTuple):
     identity: str
     type: Type | None = None
     stored: tuple[Stored, ...] = ()  # it is a plain copy of those of them that exist
+    is_sum: bool = False  # or else a sum of them
 
     def column(self, syntax: Syntax) -> Column:
         stored = self.stored[0] if self.stored else None
         return Column(
             names.spell(self.name, syntax), self.name, self.type, stored, also_stored=self.stored[1:]
         )
+
+
+UNKNOWN = Known("", "")
 
 
 class Shape:
@@ -36,7 +41,7 @@ class Shape:
         *,
         is_complete: bool = False,
         rest: tuple[tuple[str | None, str], ...] = (),
-        source: Rereading = Rereading.QUERY,
+        is_table: bool = False,
         exposes: Iterable[Shape] = (),
     ) -> None:
         self.columns = list(columns)
@@ -45,7 +50,7 @@ class Shape:
             self.columns, self.is_complete, rest = [], False, ()
         self.is_ordered = True  # and has them in the engine's order
         self.rest = rest  # any column not listed is a copy from one of these (database, table) pairs
-        self.source = source
+        self.is_table = is_table  # a second read gives the same rows, cheaply
         self.exposes = list(exposes)  # the shapes whose order of columns shows in this one's
         self.is_seen = False  # something depends on the whole list of its columns, or their order
         self.from_schema = False
@@ -72,13 +77,13 @@ class Shape:
             return self._by_name[identity]
         return Known(name, identity, stored=tuple(Stored(*table, name) for table in self.rest))
 
-    def derive(self, columns: Iterable[Known] | None = None, source: Rereading | None = None) -> Shape:
-        """A shape that shows the same relation, with these columns or this cost instead."""
+    def derive(self, columns: Iterable[Known] | None = None, *, is_table: bool = True) -> Shape:
+        """A shape that shows the same relation, perhaps with these columns, or no longer as a table."""
         shape = Shape(
             self.columns if columns is None else columns,
             is_complete=self.is_complete,
             rest=self.rest,
-            source=source or self.source,
+            is_table=is_table and self.is_table,
             exposes=[self],
         )
         shape.is_ordered, shape.from_schema = self.is_ordered, self.from_schema
@@ -94,12 +99,23 @@ class Shape:
                 pending += shape.exposes
 
 
+class Namespace:
+    """The CTEs and relations that a name can refer to."""
+
+    def __init__(self, parent: Namespace | None = None) -> None:
+        self.ctes: ChainMap[str, Shape] = parent.ctes.new_child() if parent else ChainMap()
+        self.labels: ChainMap[str, Shape] = parent.labels.new_child() if parent else ChainMap()
+        self.has_relations: bool = bool(parent and parent.has_relations)
+        self.row = Shape()  # what `*` gives here
+
+
 def merge(first: Known, second: Known) -> Known:
     """A column whose values may come from either."""
-    return first._replace(
-        type=first.type if _spelling(first.type) == _spelling(second.type) else None,
-        stored=_all_of([first.stored, second.stored]),
-    )
+    type_ = None
+    if first.type and second.type and _spelling(first.type) == _spelling(second.type):
+        type_ = replace(first.type, is_certain=first.type.is_certain and second.type.is_certain)
+    stored = _all_of([first.stored, second.stored])
+    return first._replace(type=type_, stored=stored, is_sum=first.is_sum or second.is_sum)
 
 
 def _all_of(choices: list[tuple[_T, ...]]) -> tuple[_T, ...]:
@@ -108,8 +124,8 @@ def _all_of(choices: list[tuple[_T, ...]]) -> tuple[_T, ...]:
     return places if all(choices) and len(places) <= _MAX_PLACES else ()
 
 
-def _spelling(type_: Type | None) -> str | None:
-    return "".join(type_.sql.split()).upper() if type_ else None
+def _spelling(type_: Type) -> str:
+    return "".join(type_.sql.split()).upper()
 
 
 def side_by_side(shapes: list[Shape]) -> Shape:
@@ -139,7 +155,7 @@ def stacked(shapes: list[Shape]) -> Shape:
             columns = [merge(a, b) for a, b in zip(columns, shape.columns, strict=True)]
         else:
             columns = [Known(column.name, column.identity) for column in columns]
-    result = first.derive(columns, Rereading.QUERY)
+    result = first.derive(columns, is_table=False)
     result.rest = _all_of([() if shape.columns else shape.rest for shape in shapes])
     return result
 
@@ -168,7 +184,7 @@ def renamed(shape: Shape, new: list[Known]) -> Shape:
     """The shape under an alias's column list, which may be shorter than the relation."""
     shape.see()
     if not (shape.is_complete and shape.is_ordered):
-        return Shape(new, source=shape.source)
+        return Shape(new, is_table=shape.is_table)
     columns = [
         old._replace(name=to.name, identity=to.identity) for old, to in zip(shape.columns, new, strict=False)
     ]

@@ -61,6 +61,15 @@ def sizes(declared: str) -> list[int]:
     return [int(number) for number in match.groups() if number] if match else []
 
 
+def widened(type_: Type, precision: int, scale: int) -> Type:
+    """A DECIMAL with more digits. Any other type stays as it is."""
+    numbers = sizes(type_.sql)
+    if type_.kind is not Kind.DECIMAL or not numbers or not precision:
+        return type_
+    scale = min((type_.scale or 0) + scale, 38)
+    return Type(Kind.DECIMAL, f"DECIMAL({min(numbers[0] + precision, 38)},{scale})", scale)
+
+
 @lru_cache(maxsize=1024)
 def read(declared: str, syntax: Syntax) -> Type | None:
     declared = _CONSTRAINT.sub("", declared).replace(" COLLATE UTF8_BINARY", "").strip()  # Spark's default

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from gfc.front.lex import names
@@ -82,6 +81,18 @@ def is_bucket(tokens: Tokens, index: int) -> bool:
     return tokens[index].key == "TIME_BUCKET" and key_at(tokens, index + 1) == "("
 
 
+def aggregate_call(expression: Tokens) -> tuple[str, Tokens] | None:
+    """The function and its argument, if the whole expression is one count, sum, avg, min or max."""
+    words = keys(expression)
+    if words[1:2] != ["("] or words[0] not in ("COUNT", "SUM", "AVG", "MIN", "MAX"):
+        return None
+    rest = words[4:] if words[2:4] == ["FILTER", "("] else words[2:]
+    if rest and (rest[0] != "OVER" or len(rest) != 2):
+        return None
+    argument = expression[1].inner
+    return words[0], argument[key_at(argument, 0) in ("DISTINCT", "ALL") :]
+
+
 def may_expand(expression: Tokens) -> bool:
     """Whether one item may give several columns."""
     if any(token.is_jinja for token in expression) or keys(expression[-2:]) in ([".", "*"], ["AS", "("]):
@@ -107,15 +118,10 @@ def is_plain(select: Select) -> bool:
     )
 
 
-def before_brackets(tokens: Tokens) -> Iterator[Token]:
-    """The names, at every depth, that a round bracket follows: functions, and some keywords."""
-    for level in [tokens, *(token.inner for token in walk(tokens) if token.inner)]:
-        yield from (name for name, after in pairwise(level) if name.is_name and after.key == "(")
-
-
 def _is_repeatable(condition: Tokens) -> bool:
     for token in walk(condition):
         is_clock = token.key.startswith("CURRENT_TIME") or token.key == "CURRENT_DATE"
         if is_clock or token.is_query or token.is_jinja or token.is_positional:
             return False
-    return all(name.key in _NOT_CALLS for name in before_brackets(condition))
+    pairs = pairwise(walk(condition))
+    return all(name.key in _NOT_CALLS for name, after in pairs if name.is_name and after.key == "(")

@@ -6,7 +6,7 @@ from gfc.front.lex.source import Is, Source, Tokens, keys, unbracket
 from gfc.front.parse import intervals
 from gfc.front.parse.units import Amount
 from gfc.front.resolve import times, values
-from gfc.ir import DAY_NANOS, Expression, Kind, Length, Point, TimeLiteral, Type, Unit
+from gfc.ir import DAY_NANOS, Kind, Length, Point, TimeLiteral, Type, Unit
 
 _TIME_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 _MAX_STEPS = 2**63 - 1
@@ -124,7 +124,7 @@ class Axis:
         number = values.signed_number(tokens)
         is_string = string.kind is Is.STRING and (len(tokens) == 1 or bool(type_word))
         if is_string and string.templated:
-            return Expression(source.raw([string]), is_literal=True)
+            return values.literal(source, [string])
         if self.is_integer and (is_string or number is not None):
             if number is None or number % 1 or abs(number) > _MAX_STEPS + (number < 0):
                 message = f"{what} must be a whole number that fits a BIGINT, as the width is a number"

@@ -59,7 +59,7 @@ class Resolver:
             max_gap=axis.max_gap(clause.max_gap) if clause.max_gap else None,
             bin_start=self._appended(clause.bin_start, "BIN_START", time.type),
             is_generated=self._appended(
-                clause.is_generated, "IS_GENERATED", ir.Type(Kind.BOOLEAN, "BOOLEAN")
+                clause.is_generated, "IS_GENERATED", ir.Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)
             ),
             prefix=prefix,
         )

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from gfc import ir
 from gfc.front.follow.follower import Call
+from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, split, word_set
 from gfc.front.parse import intervals, items
 from gfc.front.parse.clause import refuse_positional
@@ -50,7 +51,14 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
     if not origin and not counts_from_1970:
         _check_default_origin(source, call, bin_width)
     point = axis.point(origin[0], "the origin", lambda _: False) if origin else None
-    return ir.Bucket(source.sql(time), call.type, ir.Grid(bin_width, point), prefix)
+    return ir.Bucket(
+        source.sql(time),
+        call.type,
+        ir.Grid(bin_width, point),
+        prefix,
+        is_column=bool(names.column_parts(time)),
+        is_grouped=_has_aggregate(time) or _has_window(time),
+    )
 
 
 def _check_default_origin(source: Source, call: Call, bin_width: ir.Length) -> None:
@@ -88,7 +96,7 @@ def group_by_all(source: Source, select: Select) -> None:
         ):
             message = "on this target, GROUP BY ALL needs every column of the select list written out"
             raise source.error(item[0], message, "List the columns in GROUP BY.")
-        if not is_aggregate and not any(token.key == "OVER" for token in _outside_subqueries(expression)):
+        if not is_aggregate and not _has_window(expression):
             positions.append(str(position))
     if positions:
         source.replace(word.start, word.end, ", ".join(positions))
@@ -96,9 +104,12 @@ def group_by_all(source: Source, select: Select) -> None:
         source.replace(section[0].start, word.end, "")
 
 
-def _outside_subqueries(tokens: Tokens) -> Tokens:
-    inner = [_outside_subqueries(token.inner) for token in tokens if token.inner and not token.is_query]
-    return [*tokens, *(token for part in inner for token in part)]
+def _has_window(tokens: Tokens) -> bool:
+    return any(
+        (token.key == "OVER" and key_at(tokens, at - 1) in ("(", "NULLS"))
+        or (not token.is_query and _has_window(token.inner))
+        for at, token in enumerate(tokens)
+    )
 
 
 def _has_aggregate(tokens: Tokens) -> bool:

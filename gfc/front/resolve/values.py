@@ -12,13 +12,13 @@ from gfc.front.parse import intervals
 from gfc.front.parse.scan import cut_by_block
 from gfc.front.resolve import times
 from gfc.ir import DAY_NANOS, Expression, Kind, Type
+from gfc.syntax import NUMBERS, TIMES
 
 # Whether a dotted name may be a column of an outer query, and not of the input.
 IsOuter = Callable[[list[str]], bool]
 
 _BOOLEAN_TEXTS = ("true", "false", "t", "f", "yes", "no", "y", "n", "1", "0")
 _FLOAT_TEXTS = ("nan", "inf", "infinity")
-_TIME_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 
 
 def signed_number(tokens: Tokens) -> Fraction | None:
@@ -60,7 +60,17 @@ def constant(
         if problem:
             message = f"CONSTANT {source.brief(tokens)} does not fit {column}, which is {type_.sql}"
             raise source.error(tokens[0], message, problem)
-    return Expression("".join(source.raw([token]) for token in tokens), is_literal=True)
+    return literal(source, tokens)
+
+
+def literal(source: Source, tokens: Tokens) -> Expression:
+    """A string, a number with or without a sign, a boolean or NULL."""
+    last, kind = tokens[-1], None
+    if last.kind is Is.NUMBER:
+        kind = Kind.INTEGER if last.text.isdigit() else Kind.DECIMAL
+    elif not last.templated and last.key != "NULL":
+        kind = Kind.TEXT if last.kind is Is.STRING else Kind.BOOLEAN
+    return Expression("".join(source.raw([token]) for token in tokens), is_literal=True, kind=kind)
 
 
 def _misfit(source: Source, token: Token, number: Fraction | None, type_: Type) -> str | None:
@@ -69,7 +79,7 @@ def _misfit(source: Source, token: Token, number: Fraction | None, type_: Type) 
     is_strict = source.syntax.has_time_types
     if is_string:
         number = intervals.number(token.text)
-    if kind is Kind.FLOAT or kind is Kind.DECIMAL or kind is Kind.INTEGER:
+    if kind in NUMBERS:
         if number is None:
             is_special = (
                 is_string and kind is not Kind.INTEGER and token.text.lower().strip(" +-") in _FLOAT_TEXTS
@@ -81,7 +91,7 @@ def _misfit(source: Source, token: Token, number: Fraction | None, type_: Type) 
         return None if is_truth else "Write TRUE or FALSE."
     if kind is Kind.TEXT and sizes and is_strict and len(token.text.rstrip(" ")) > sizes[0]:
         return f"Write at most {sizes[0]} characters."
-    if kind in _TIME_KINDS and is_strict:
+    if kind in TIMES and is_strict:
         if not is_string:
             return "Write a time, such as '2026-01-31'."
         if re.fullmatch(r"-?infinity|epoch", token.text, re.IGNORECASE):

@@ -1,0 +1,56 @@
+"""Finds the type of a column that an expression computes: a copy, a cast, an aggregate or a `time_bucket`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from gfc.front.follow import types
+from gfc.front.follow.shapes import UNKNOWN, Known, Namespace, Shape
+from gfc.front.lex import names
+from gfc.front.lex.source import Source, Tokens, split, unbracket, walk
+from gfc.front.parse import items
+from gfc.ir import Type
+from gfc.syntax import Syntax
+
+
+def column(source: Source, tokens: Tokens, namespace: Namespace) -> Known:
+    """What is known of an expression in a select list or in AGGREGATE. Only a plain copy has a name."""
+    syntax, tokens = source.syntax, unbracket(tokens)
+    if parts := names.column_parts(tokens):
+        label = names.identity(parts[-2], syntax) if len(parts) > 1 else None
+        shape = namespace.row if label is None else namespace.labels.get(label, Shape())
+        return shape.find(names.stored(parts[-1], syntax), names.identity(parts[-1], syntax))
+    if written := items.cast_type(tokens):
+        type_ = (
+            None
+            if any(token.templated for token in walk(written))
+            else types.read(source.raw(written), syntax)
+        )
+        return Known("", "", type_ and replace(type_, is_certain=True))
+    if len(tokens) == 2 and items.is_bucket(tokens, 0):
+        return Known("", "", bucket_type(source, tokens, namespace))
+    if call := items.aggregate_call(tokens):
+        return _aggregate(call[0], column(source, call[1], namespace), syntax)
+    return UNKNOWN
+
+
+def bucket_type(source: Source, call: Tokens, namespace: Namespace) -> Type | None:
+    arguments = split(call[1].inner)
+    type_ = column(source, arguments[1], namespace).type if len(arguments) > 1 else None
+    # A longer call may be the engine's own function, which keeps only some types.
+    return replace(type_, is_certain=False) if type_ and len(arguments) > 2 else type_
+
+
+def _aggregate(function: str, argument: Known, syntax: Syntax) -> Known:
+    given, type_ = argument.type, None
+    for rule in (rule for rule in syntax.aggregates if function in rule.functions.split()):
+        if not rule.takes:
+            fixed = types.read(rule.gives, syntax)
+            return Known("", "", fixed and replace(fixed, is_certain=True))
+        if given and (given.kind in rule.takes or given.sql.upper().partition("(")[0].strip() in rule.takes):
+            type_ = types.read(rule.gives, syntax) if rule.gives else types.widened(given, *rule.more_digits)
+            type_ = type_ and replace(type_, is_certain=given.is_certain)
+            break
+    # SQLite's values do not show a DECIMAL's scale, so the result keeps the place that declares it.
+    stored = () if syntax.has_time_types or (given and not type_) else argument.stored
+    return Known("", "", type_, stored, is_sum=argument.is_sum or function == "SUM")
