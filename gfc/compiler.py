@@ -13,6 +13,7 @@ from gfc.front.lex import tokens
 from gfc.front.lex.source import Edit, Source, check_size, splice
 from gfc.front.parse.scan import Found, scan
 from gfc.front.rewrite import Rewriter
+from gfc.lower import lower, lower_bucket
 
 __all__ = [
     "Edit",
@@ -28,7 +29,6 @@ __all__ = [
 ]
 
 _MAY_HAVE_CLAUSE = re.compile(r"gap\s*(?:fill|--|/\*|\{[#%])", re.IGNORECASE)
-_LONE_NEWLINE = re.compile(r"(?<!\r)\n")
 
 
 class Site(NamedTuple):
@@ -42,6 +42,29 @@ class Resolved(NamedTuple):
     site: Site
     clause: ir.GapFill
     bounds: tuple[int, int] | None  # the offsets of `a TO b` in its FROM option
+
+
+def _compile(
+    source: Source, target: str, schema: Schema | None, template: bool | None, spark_buckets: bool = False
+) -> Iterator[Rewriter]:
+    """The pipeline. It records the replacements in `source`, and yields after each statement that has any."""
+    catalog = Catalog(schema, source.syntax)
+    if not (spark_buckets or _MAY_HAVE_CLAUSE.search(source.text)):
+        return
+    for statement in tokens.read(source, template):  # lex
+        found = scan(source, statement, spark_buckets)
+        if found or spark_buckets:
+            rewriter = Rewriter(source, catalog, statement.tokens, found)  # parse and follow
+            for job in rewriter.jobs(spark_buckets):  # resolve
+                job.place(_sql(job.node, targets.load(target), job.newline))
+            yield rewriter
+        catalog.apply(source, statement.tokens)  # a CREATE TABLE tells later statements its columns
+
+
+def _sql(node: ir.GapFill | ir.Bucket, target: targets.Target, newline: str) -> str:
+    if isinstance(node, ir.Bucket):
+        return lower_bucket(node, target, newline)
+    return lower(node, target, newline)
 
 
 def edits(
@@ -58,10 +81,8 @@ def edits(
     `time_bucket` is Spark's, even in a statement without a clause.
     """
     source = _source(text, target)
-    for _ in _rewrite(source, target, schema, template, spark_buckets):
+    for _ in _compile(source, target, schema, template, spark_buckets):
         pass
-    if "\r\n" in text and not _LONE_NEWLINE.search(text):
-        return [edit._replace(text=_LONE_NEWLINE.sub("\r\n", edit.text)) for edit in source.edits]
     return source.edits
 
 
@@ -70,7 +91,7 @@ def clauses(
 ) -> list[Resolved]:
     """Returns each clause as the lowering gets it, in source order."""
     found = []
-    for rewriter in _rewrite(_source(text, target), target, schema, template):
+    for rewriter in _compile(_source(text, target), target, schema, template):
         for site, clause in rewriter.resolved.items():
             start, end = rewriter.clauses[site].start, rewriter.clauses[site].end
             found.append(
@@ -108,18 +129,3 @@ def _source(text: str, target: str) -> Source:
 def _site(found: Found) -> Site:
     relation, clause = found.relation.tokens, found.clause
     return Site((relation[0].start, relation[-1].end), (clause[0].start, clause[-1].end))
-
-
-def _rewrite(
-    source: Source, target: str, schema: Schema | None, template: bool | None, spark_buckets: bool = False
-) -> Iterator[Rewriter]:
-    catalog = Catalog(schema, source.syntax)
-    if not (spark_buckets or _MAY_HAVE_CLAUSE.search(source.text)):
-        return
-    for statement in tokens.read(source, template):
-        found = scan(source, statement, spark_buckets)
-        if found or spark_buckets:
-            rewriter = Rewriter(source, targets.load(target), catalog, statement.tokens, found)
-            rewriter.rewrite(spark_buckets)
-            yield rewriter
-        catalog.apply(source, statement.tokens)

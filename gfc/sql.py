@@ -54,8 +54,8 @@ def bare(sql: Number) -> str:
     return sql[1:-1] if isinstance(sql, Term) else str(sql)
 
 
-def render(text: str, indent: str) -> str:
-    return text.replace(NL, "\n" + indent)
+def render(text: str, newline: str) -> str:
+    return text.replace(NL, newline)
 
 
 def indented(*lines: str) -> str:

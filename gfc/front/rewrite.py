@@ -1,11 +1,13 @@
-"""Resolves and lowers the clauses of one statement, inner ones first, and records the replacements."""
+"""Gives the clauses of one statement as IR, inner ones first, and puts their SQL in their place."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import count, pairwise
+from itertools import count, islice, pairwise
+from typing import NamedTuple
 
 from gfc import ir
 from gfc.front.follow import filters
@@ -13,23 +15,37 @@ from gfc.front.follow.follower import Call, Follower
 from gfc.front.follow.readers import Readers
 from gfc.front.follow.schema import Catalog
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Token, Tokens, walk
+from gfc.front.lex.source import Is, Source, Token, Tokens, split, walk
 from gfc.front.parse.clause import parse
 from gfc.front.parse.relations import Item
 from gfc.front.parse.scan import Found, misplaced
-from gfc.front.resolve import spellings
+from gfc.front.resolve import portable, spellings
+from gfc.front.resolve.joins import Joined, joins_in
 from gfc.front.resolve.resolver import Resolver
-from gfc.lower import lower, lower_bucket
-from gfc.targets import Target
 
 _FILTERS = ("WHERE", "HAVING", "JOIN", "VIEW")
+_TRIM_MARK = re.compile(r"(?<=\{[#%])-|-(?=[#%]\})")
+_STARTS_TRIMMED = re.compile(r"\s*\{[{%#]-")
+# dbt has its own way to stop with a message. Elsewhere, a missing key shows the message.
+_ONE_COLUMN = (
+    "{%% set gf_name %%}%s{%% endset %%}"
+    """{%% if "," in (gf_name | replace("`", '"')).split('"')[::2] | join or gf_name.startswith("['") %%}"""
+    "{{ (exceptions.raise_compiler_error if exceptions is defined else {}.pop)"
+    '("gfc: a template in GAP FILL must render one column, not the list " ~ gf_name) }}{%% endif %%}'
+)
+
+
+class Job(NamedTuple):
+    """A clause or a call of `time_bucket` that waits for its SQL."""
+
+    node: ir.GapFill | ir.Bucket
+    newline: str  # the line end and the indent that each further line of the SQL starts with
+    place: Callable[[str], None]
 
 
 class Rewriter:
-    def __init__(
-        self, source: Source, target: Target, catalog: Catalog, tokens: Tokens, sites: list[Found]
-    ) -> None:
-        self.source, self.syntax, self.target = source, source.syntax, target
+    def __init__(self, source: Source, catalog: Catalog, tokens: Tokens, sites: list[Found]) -> None:
+        self.source, self.syntax = source, source.syntax
         self.clauses = {site: parse(source, site) for site in sites}
         self.follower = Follower(source, catalog, self.clauses)
         self.follower.statement(tokens)
@@ -45,18 +61,25 @@ class Rewriter:
         self.bare_items = {
             item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
         }
+        self.in_values = {
+            token: in_query
+            for clause in self.clauses.values()
+            for value in clause.values
+            for token, in_query in _nested(value)
+        }
         known = [column.name for place in self.follower.places.values() for column in place.input.columns]
         prefixes = _free_prefixes(" ".join([source.raw(tokens), *known]))
         self.prefixes = [next(prefixes) for _ in range(1 + max((site.height for site in sites), default=0))]
         self.aliases = (f"{self.prefixes[0]}relation{number}" for number in count(1))
 
-    def rewrite(self, spark_buckets: bool = False) -> None:
+    def jobs(self, spark_buckets: bool = False) -> Iterator[Job]:
+        """Place each job's SQL before asking for the next, whose relation or values may hold it."""
         source, follower = self.source, self.follower
         if not self.syntax.has_group_by_all and self.clauses:
             for select in follower.selects:
                 spellings.group_by_all(source, select)
         # Whatever holds another ends after it.
-        steps: list[tuple[int, Callable[[], None]]] = [
+        steps: list[tuple[int, Callable[[], Job | None]]] = [
             *((site.clause[2].end, partial(self._clause, site)) for site in self.clauses),
             *((call.tokens[1].end, partial(self._bucket, call, spark_buckets)) for call in follower.calls),
         ]
@@ -66,16 +89,35 @@ class Rewriter:
                 (brackets.end, partial(self._name_subquery, brackets)) for brackets in follower.unaliased
             ]
         for _, step in sorted(steps, key=lambda step: step[0]):
-            step()
+            if job := step():
+                yield job
 
     def _name_subquery(self, brackets: Token) -> None:
-        self.source.replace(brackets.end - 1, brackets.end, f") AS {next(self.aliases)}")
+        self.source.replace(
+            brackets.end - 1, brackets.end, f") AS {next(self.aliases)}{self._gap(brackets.end)}"
+        )
 
-    def _bucket(self, call: Call, is_sparks: bool) -> None:
-        if is_sparks or not spellings.is_engines_own(self.source, call):
-            sql = lower_bucket(spellings.bucket(self.source, call, self.prefixes[0], is_sparks), self.target)
-            alias = " AS time_bucket" if call.tokens[0] in self.bare_items else ""
-            self.source.replace(call.tokens[0].start, call.tokens[1].end, sql + alias)
+    def _bucket(self, call: Call, is_sparks: bool) -> Job | None:
+        source, (word, brackets) = self.source, call.tokens
+        if not is_sparks and spellings.is_engines_own(source, call):
+            return None
+        width, *others = split(brackets.inner)
+        if others and word in self.in_values:
+            portable.respell(source, others[0], self.in_values[word])
+        bucket = spellings.bucket(source, call, self.prefixes[0], is_sparks or self._is_shared(width))
+        alias = f" AS time_bucket{self._gap(brackets.end)}" if word in self.bare_items else ""
+        return Job(bucket, source.line_end, lambda sql: source.replace(word.start, brackets.end, sql + alias))
+
+    def _is_shared(self, width: Tokens) -> bool:
+        """Whether a clause on the default grid has this run-time width, so that the call means that grid."""
+        widths = (clause.bin_width for clause in self.clauses.values() if not clause.origin)
+        words = [token.key or token.text for token in walk(width)]
+        is_run_time = any(
+            token.kind is Is.PARAMETER or token.templated or token.is_query for token in walk(width)
+        )
+        return is_run_time and any(
+            [each.key or each.text for each in walk(other)] == words for other in widths
+        )
 
     def _unbracket(self, item: Item) -> None:
         """`(t GAP FILL (...))` would leave a lone aliased subquery in brackets, which Postgres refuses."""
@@ -87,9 +129,9 @@ class Rewriter:
             self.source.replace(start, start + 1, " ")
             self.source.replace(end - 1, end, " ")
 
-    def _clause(self, site: Found) -> None:
+    def _clause(self, site: Found) -> Job:
         source, place = self.source, self.follower.places[site]
-        shape, (sql, used) = place.input, self._relation_sql(site.relation)
+        shape, label, (sql, used) = place.input, self._label(site), self._relation_sql(site)
         relation = ir.Relation(
             sql=sql,
             is_table=shape.is_table,
@@ -97,23 +139,50 @@ class Rewriter:
             order_is_seen=place.output.is_seen,
             partition_filter=self._partition_filter(site),
             may_be_filtered=self._may_be_filtered(site),
+            label=label,
             number=len(self.resolved) + 1,
         )
-        clause = Resolver(source, site, place).resolve(
-            self.clauses[site], relation, self.prefixes[site.height]
-        )
+        joined = self._joined(site)
+        resolver = Resolver(source, site, place, joined)
+        clause = resolver.resolve(self.clauses[site], relation, self.prefixes[site.height])
+        if joined:
+            checked = f"{joined.checked(sql)} AS {label or next(self.aliases)}"
+            clause = replace(clause, relation=replace(relation, sql=checked))
         self.resolved[site] = clause
+        newline = source.line_end + self._indent(site.relation.tokens[0].start)
+        return Job(clause, newline, partial(self._place, site, used))
+
+    def _joined(self, site: Found) -> Joined | None:
+        if len(joins := joins_in(site.relation)) < 2:
+            return None
+        joined = Joined(self.source, self.follower, site, joins)
+        for select, *_ in islice(self.readers.of(site, {}), 1):
+            joined.check_outside(select.tokens, select.joins)
+        return joined
+
+    def _place(self, site: Found, used: int, sql: str) -> None:
+        source, clause = self.source, self.clauses[site]
         start, end = site.relation.tokens[0].start, site.clause[2].end
-        sql = lower(clause, self.target, self._indent(start))
-        if self._needs_lateral(site):
-            sql = f"LATERAL {sql}"
+        columns = [
+            *clause.partition,
+            *(key.column for key in clause.order),
+            *(f.column for f in clause.fills),
+        ]
+        checks = "".join(_ONE_COLUMN % name.text for *_, name in columns if name.is_jinja)
+        sql = checks + "LATERAL " * self._needs_lateral(site) + sql
         for before, after in pairwise([*site.relation.tokens[used - 1 :], *site.clause]):
             between = source.text[before.end : after.start]
-            sql += between.rstrip(" \t") if between.strip() else ""  # a comment
+            sql += _TRIM_MARK.sub("", between).rstrip(" \t") if between.strip() else ""  # a comment
         if not site.has_alias:
-            is_touching = source.text[end : end + 1].isalpha() or source.text.startswith("{", end)
-            sql += f" AS {self._alias(site)}" + " " * is_touching
+            sql += f" AS {self._label(site) or next(self.aliases)}{self._gap(end)}"
         source.replace(start, end, sql)
+
+    def _gap(self, offset: int) -> str:
+        """What keeps an alias that ends here apart from the next word. Jinja's `{%-` would trim a space."""
+        text = self.source.text
+        if _STARTS_TRIMMED.match(text, offset):
+            return " /**/"
+        return " " if text[offset : offset + 1].isalpha() or text.startswith("{", offset) else ""
 
     def _indent(self, offset: int) -> str:
         """That of the offset's line. A very long line has none."""
@@ -121,21 +190,24 @@ class Rewriter:
         line = before[before.rfind("\n") + 1 :] if "\n" in before or offset <= 400 else ""
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def _relation_sql(self, item: Item) -> tuple[str, int]:
+    def _relation_sql(self, site: Found) -> tuple[str, int]:
         """The relation as the lowering reads it, and how many of its tokens that covers."""
-        source, used = self.source, len(item.tokens)
+        source, item, used = self.source, site.relation, len(site.relation.tokens)
+        if site.follows_condition:
+            return f"({source.sql(item.tokens)})", used
+        if len(joins_in(item)) > 1 and not item.extras:  # an alias would hide which names are ambiguous
+            return source.sql(item.head), used
         if item.name and item.name[-1].is_jinja and not item.is_call and item.alias and not item.extras:
             # Under `dbt --empty` a ref() is a subquery with an alias of its own.
             name, alias = source.sql(item.head), source.raw(item.tokens[len(item.head) :])
             return (f"(SELECT * FROM {name}) {alias}", used) if item.renames else (name, len(item.head))
-        sql = source.sql(item.tokens)
         if item.is_subquery and not item.alias and self.syntax.needs_subquery_alias:
-            body = source.sql(item.head)
-            sql = f"{body} AS {next(self.aliases)}{sql[len(body) :]}"
-        return sql, used
+            rest = f" {source.sql(item.extras)}" if item.extras else ""
+            return f"{source.sql(item.head)} AS {next(self.aliases)}{rest}", used
+        return source.sql(item.tokens), used
 
-    def _alias(self, site: Found) -> str:
-        """Without an alias of its own, the result takes the relation's."""
+    def _label(self, site: Found) -> str | None:
+        """The name that qualifies the relation's columns. A result without an alias takes it too."""
         item = site.relation
         while item.alias is None and item.body and item.body.site:
             item = item.body.site.relation
@@ -145,7 +217,7 @@ class Rewriter:
         name = self.follower.label(item) if label and label.templated else None
         if label and label.kind is Is.STRING and not label.templated:  # DuckDB names 'data/a.csv' a
             name = re.split(r"[/\\]", label.text)[-1].split(".")[0]
-        return names.spell(name, self.syntax) if name else next(self.aliases)
+        return names.spell(name, self.syntax) if name else None
 
     def _needs_lateral(self, site: Found) -> bool:
         """A function in a join may read the relations before it. A subquery must ask to."""
@@ -169,6 +241,13 @@ class Rewriter:
             for reader in self.readers.of(site, columns)
         )
         return " AND ".join(filter(None, found)) or None
+
+
+def _nested(tokens: Tokens, in_query: bool = False) -> Iterator[tuple[Token, bool]]:
+    """The tokens at every depth outside other clauses, and whether each is in a subquery."""
+    for token in tokens:
+        yield token, in_query
+        yield from () if token.site else _nested(token.inner, in_query or token.is_query)
 
 
 def _free_prefixes(text: str) -> Iterator[str]:

@@ -22,8 +22,8 @@ from gfc.targets import Arm, Target, Value
 __all__ = ["Axis", "Bucket", "Scope", "case", "lower", "lower_bucket", "make_bins"]
 
 
-def lower(clause: GapFill, target: Target, indent: str = "") -> str:
-    """Returns a bracketed derived table, without an alias. Its own lines start with `indent`."""
+def lower(clause: GapFill, target: Target, newline: str = "\n") -> str:
+    """Returns a bracketed derived table, without an alias. `newline` is a line end and an indent."""
     scope, relation = QueryScope(target, clause), clause.relation
     plan = read(clause, scope)
     _check_templated_names(clause, scope)
@@ -36,7 +36,7 @@ def lower(clause: GapFill, target: Target, indent: str = "") -> str:
             (clause.is_generated, "FALSE", Value(clause.is_generated, [Arm(True, "TRUE")], is_whole=True))
         )
     result = target.assemble(scope, relation, rows, values, appended)
-    return render(scope.finish(relation, result), indent)
+    return render(scope.finish(relation, result), newline)
 
 
 def _check_templated_names(clause: GapFill, scope: QueryScope) -> None:

@@ -67,11 +67,11 @@ def _is_simple(call: Bucket) -> bool:
     return bin_width.amount < DAY_NANOS or (call.type is not None and call.type.kind is not Kind.TIMESTAMP_TZ)
 
 
-def lower_bucket(call: Bucket, target: Target) -> str:
+def lower_bucket(call: Bucket, target: Target, newline: str = "\n") -> str:
     """Returns one expression for the start of the bin."""
     if not target.can_bind(call.time) and (extreme := _EXTREME.fullmatch(call.time)):
         # Bins are in time order, so the aggregate can stand outside, and the column be bound.
-        return f"{extreme[1]}({lower_bucket(replace(call, time=extreme[2]), target)})"
+        return f"{extreme[1]}({lower_bucket(replace(call, time=extreme[2]), target, newline)})"
     binds = (target.time_clock.is_wordy or not _is_simple(call)) and target.can_bind(call.time)
     scope, origin = _Bindings(target, call.prefix, binds=binds), call.grid.origin
     if isinstance(origin, Expression):
@@ -80,4 +80,4 @@ def lower_bucket(call: Bucket, target: Target) -> str:
     axis = Axis(scope, call.grid, time, call.type, "the time of time_bucket")
     start = _bin_start(axis, make_bins(axis, call.grid, None), time, scope)
     typed = target.bucket(scope, Value(Column("", "", call.type), [start]), time)
-    return render(scope.around(case((scope.guard(scope.checks), typed))), "  ")
+    return render(scope.around(case((scope.guard(scope.checks), typed))), newline + "  ")

@@ -6,6 +6,11 @@ import gfc
 from gfc import compiler
 from tests.front.helpers import CLAUSE, TARGETS, expand
 
+JOINED = (
+    "(SELECT * FROM (a JOIN b USING (k)) WHERE 1 = 1 /* Only one table may have each name: */"
+    " OR ts IS NULL OR k IS NULL OR v IS NULL) AS gf_relation1"
+)
+
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
@@ -36,7 +41,8 @@ def test_text_without_a_clause_is_unchanged(sql, target):
         ("FROM t /* a */ @G /* b */ f", "FROM <t> /* a */ /* b */ f"),
         ("FROM t -- a\n  @G\nLIMIT ?", "FROM <t> -- a\n AS t\nLIMIT ?"),
         ("FROM(SELECT 1)@GWHERE 1", "FROM<(SELECT 1) AS gf_relation1> AS gf_relation2 WHERE 1"),
-        ("FROM (a JOIN b USING (k)) @G f", "FROM <(a JOIN b USING (k))> f"),
+        ("FROM (a JOIN b USING (k)) @G f", f"FROM <{JOINED}> f"),
+        ("FROM a JOIN b USING (k) @G f, c", f"FROM <{JOINED}> f, c"),
         ("FROM ONLY t TABLESAMPLE SYSTEM (1) @G", "FROM <ONLY t TABLESAMPLE SYSTEM (1)> AS t"),
         ("FROM f(1) WITH ORDINALITY x(a) @G", "FROM <f(1) WITH ORDINALITY x(a)> AS x"),
         ("FROM a LEFT JOIN t @G ON true", "FROM a LEFT JOIN <t> AS t ON true"),

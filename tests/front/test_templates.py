@@ -22,7 +22,7 @@ from tests.front.helpers import HOURLY, clause_of, error_of, expand, options
         ),
         (
             "{%- set a = \"it's (\" -%}\r\n FROM t @G {#- ' -#}\r\n",
-            "{%- set a = \"it's (\" -%}\r\n FROM <t> AS t {#- ' -#}\r\n",
+            "{%- set a = \"it's (\" -%}\r\n FROM <t> AS t /**/ {#- ' -#}\r\n",
         ),
         ("{# FROM t GAP FILL ( #} {{ 'GAP FILL (' }}", "{# FROM t GAP FILL ( #} {{ 'GAP FILL (' }}"),
         (

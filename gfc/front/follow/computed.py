@@ -7,7 +7,7 @@ from dataclasses import replace
 from gfc.front.follow import types
 from gfc.front.follow.shapes import UNKNOWN, Known, Namespace, Shape
 from gfc.front.lex import names
-from gfc.front.lex.source import Source, Tokens, split, unbracket, walk
+from gfc.front.lex.source import Source, Tokens, keys, split, unbracket, walk
 from gfc.front.parse import items
 from gfc.ir import Type
 from gfc.syntax import Syntax
@@ -26,9 +26,14 @@ def column(source: Source, tokens: Tokens, namespace: Namespace) -> Known:
             if any(token.templated for token in walk(written))
             else types.read(source.raw(written), syntax)
         )
-        return Known("", "", type_ and replace(type_, is_certain=True))
+        operand = tokens[1].inner if tokens[0].key.endswith("CAST") else tokens
+        ends = [at for at, token in enumerate(operand) if token.key in ("AS", "::")]
+        binned = column(source, operand[: ends[0]], namespace).binned_by if ends and ends[0] else ()
+        return Known("", "", type_ and replace(type_, is_certain=True), binned_by=binned)
     if len(tokens) == 2 and items.is_bucket(tokens, 0):
-        return Known("", "", bucket_type(source, tokens, namespace))
+        return Known("", "", bucket_type(source, tokens, namespace), binned_by=tokens)
+    if keys(tokens) in (["DATE_TRUNC", "("], ["DATETRUNC", "("], ["TRUNC", "("]):
+        return Known("", "", binned_by=tokens)
     if call := items.aggregate_call(tokens):
         return _aggregate(call[0], column(source, call[1], namespace), syntax)
     return UNKNOWN

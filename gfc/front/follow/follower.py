@@ -26,6 +26,7 @@ class Place(NamedTuple):
     output: Shape
     scope: Namespace
     is_correlated: bool  # an outer query's columns are in reach
+    series: Shape  # of the subquery in FOR EACH
 
 
 class Call(NamedTuple):
@@ -177,7 +178,9 @@ class Follower:
             shape = shape.derive(is_table=False)
         if shape.is_listed:
             shape.see()  # the lowering may pair its `*` with a list
-        self._visit(site.clause[2].inner, inner)
+        self._visit([token for token in site.clause[2].inner if token is not clause.for_each], inner)
+        series = self.query(clause.for_each.inner, inner) if clause.for_each else Shape()
+        series.see()
         time = clause.order[0].column[-1]
         time_column = shape.find(names.stored(time, self.syntax), self._identity(time))
         appended = [
@@ -188,7 +191,7 @@ class Follower:
         output = shape.derive([*shape.columns, *columns], is_table=False)
         if any(name and name.templated for name, _ in appended):
             output = shapes.opaque([output])
-        self.places[site] = Place(self._for_fills(shape, clause), output, inner, is_correlated)
+        self.places[site] = Place(self._for_fills(shape, clause), output, inner, is_correlated, series)
         return output
 
     def _for_fills(self, shape: Shape, clause: Clause) -> Shape:

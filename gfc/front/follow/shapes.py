@@ -9,6 +9,7 @@ from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from gfc.front.lex import names
+from gfc.front.lex.source import Tokens
 from gfc.ir import Column, Stored, Type
 from gfc.syntax import Syntax
 
@@ -23,6 +24,7 @@ class Known(NamedTuple):
     type: Type | None = None
     stored: tuple[Stored, ...] = ()  # it is a plain copy of those of them that exist
     is_sum: bool = False  # or else a sum of them
+    binned_by: Tokens = ()  # the call of time_bucket or date_trunc that computes it
 
     def column(self, syntax: Syntax) -> Column:
         stored = self.stored[0] if self.stored else None

@@ -97,7 +97,7 @@ def lex(source: Source, masked: str) -> Iterator[Token]:
             raise source.error(start, "this quoted text is never closed", hint)
         if masked is not text and masked[start:position] != text[start:position]:
             token.templated, token.key = True, ""
-            token.text = _unquote(text[start:position], "raw") if form in _KINDS else text[start:position]
+            token.text = _unquote(text[start:position], "raw") if form in _KINDS else source.raw([token])
         yield token
         previous = token
 

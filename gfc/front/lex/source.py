@@ -143,6 +143,12 @@ def splice(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = N
     return "".join([*pieces, text[start:end]])
 
 
+def untrimmed(text: str) -> str:
+    """Drops Jinja's trim marks at both ends. Where the text is copied to, they would join it to a word."""
+    text = "{{" + text[3:] if text.startswith("{{-") else text
+    return text[:-3] + "}}" if text.endswith("-}}") else text
+
+
 class Block(NamedTuple):
     """A Jinja `{% %}` tag, and the span from the tag that opens its construct to the one that ends it."""
 
@@ -156,6 +162,7 @@ class Source:
     def __init__(self, text: str, syntax: Syntax) -> None:
         self.text = text
         self.syntax = syntax
+        self.line_end = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
         self.blocks: list[Block] = []
         self.edits: list[Edit] = []
 
@@ -163,7 +170,7 @@ class Source:
         return CompileError.at(self.text, at if isinstance(at, int) else at.start, message, hint)
 
     def raw(self, tokens: Tokens) -> str:
-        return self.text[tokens[0].start : tokens[-1].end]
+        return untrimmed(self.text[tokens[0].start : tokens[-1].end])
 
     def brief(self, tokens: Tokens) -> str:
         """The tokens as one short line, for a message."""
@@ -176,7 +183,7 @@ class Source:
     def sql(self, tokens: Tokens) -> str:
         """The tokens' text with the replacements made so far."""
         start, end = tokens[0].start, tokens[-1].end
-        return splice(self.text, self.edits[self._within(start, end)], start, end)
+        return untrimmed(splice(self.text, self.edits[self._within(start, end)], start, end))
 
     def replace(self, start: int, end: int, text: str) -> None:
         """Records a replacement, in place of those inside it."""
@@ -184,5 +191,12 @@ class Source:
             raise self.error(start, "the SQL for this grows too large", "Move the nested parts into CTEs.")
         self.edits[self._within(start, end)] = [Edit(start, end, text)]
 
+    def is_replaced(self, token: Token) -> bool:
+        after = bisect_left(self.edits, (token.start + 1,))
+        return after > 0 and self.edits[after - 1].end >= token.end
+
     def _within(self, start: int, end: int) -> slice:
-        return slice(bisect_left(self.edits, (start,)), bisect_left(self.edits, (end,)))
+        first, after = bisect_left(self.edits, (start,)), bisect_left(self.edits, (end,))
+        if (first and self.edits[first - 1].end > start) or (after and self.edits[after - 1].end > end):
+            raise self.error(start, "internal error: two replacements overlap", "Please report this query.")
+        return slice(first, after)

@@ -32,6 +32,7 @@ class Found:
         self.relation = relation
         self.clause = clause  # GAP, FILL and the brackets
         self.has_alias = False
+        self.follows_condition = False  # its relation is a whole join, whose brackets are not in the text
         self.joins: list[str] = []  # the words that join it to the relation before it
         self.height = 0  # how many clauses deep its relation goes
 
@@ -102,15 +103,19 @@ class _Scanner:
         for token in clause[2].inner:
             if token.inner:
                 token.inner = self.fold(token.inner)
-        start = _relation_start(done)
+        start = _relation_start(done, len(done))
         if start == len(done) and done and done[-1].kind is Is.BLOCK:
             raise cut_by_block(source, done[-1].start)
         site = Found(Item(done[start:]), clause)
         alias, after = alias_at(tokens, index + 3)
+        if _is_condition(done, start):
+            start = self._take_join(site, done, start)
+            if _has_condition(tokens, after, []):  # it belongs to a join that is still open
+                raise ambiguous(source, site)
         site.has_alias = alias is not None and not (alias.is_jinja and self._is_on_new_line(clause[2], alias))
         self._check_place(site, done, start, is_top)
         if site.joins and not _has_condition(tokens, after, site.joins):
-            raise self._ambiguous(site, " ".join(site.joins))
+            raise ambiguous(source, site, " ".join(site.joins))
         token = Token(Is.SITE, done[start].start, clause[2].end)
         for block in source.blocks_in(token.start, token.end):
             if block.opened < token.start or block.closed > token.end:
@@ -125,6 +130,19 @@ class _Scanner:
         token.site, token.inner = site, [*done[start:], *clause]
         done[start:] = [token]
         self.found.append(site)
+
+    def _take_join(self, site: Found, done: list[Token], start: int) -> int:
+        """Makes the whole join the site's relation, as if it stood in brackets. Returns where it starts."""
+        while _is_condition(done, start) or key_at(done, start - 1) in ("JOIN", "LATERAL"):
+            start = _relation_start(done, start - 1)
+        if start == len(done) or "JOIN" not in keys(done[start + 1 :]):
+            raise misplaced(self.source, site)
+        join = Token(Is.GROUP, done[start].start, done[-1].end, "(", "(")
+        join.inner, done[start:] = done[start:], [join]
+        site.relation, site.follows_condition = Item([join]), True
+        if join.is_query or key_at(done, start - 1) == ",":
+            raise ambiguous(self.source, site)
+        return start
 
     def _is_on_new_line(self, first: Token, second: Token) -> bool:
         """A `{{ }}` on a line of its own is a macro that goes on with the query, not an alias."""
@@ -152,13 +170,8 @@ class _Scanner:
         while words[-1:] == ["LATERAL"]:
             site.joins, words = ["LATERAL"], words[:-1]
         last = words[-1] if words else None
-        is_using_list = last == "USING" and len(relation.tokens) == 1 and relation.body is not None
-        if last == "ON" or (
-            is_using_list and not relation.tokens[0].is_query and _is_names(relation.tokens[0])
-        ):
-            raise self._ambiguous(site, "a join", _last_joined(done))
         if last == "," and relation.is_valid:
-            raise self._ambiguous(site, "a comma")
+            raise ambiguous(source, site, "a comma")
         if last is not None and last not in _BEFORE_RELATION and relation.tokens and source.blocks:
             for block in source.blocks_in(before[-1].end, relation.tokens[0].start):
                 raise cut_by_block(source, block.start)
@@ -170,14 +183,16 @@ class _Scanner:
         while words[-1:] and (words[-1] in JOIN_WORDS or words[-1] == "JOIN"):
             site.joins.insert(0, words.pop())
 
-    def _ambiguous(self, site: Found, after: str, table: Tokens | None = None) -> CompileError:
-        last = self.source.brief(table or site.relation.tokens)
-        message = f"after {after}, GAP FILL could mean the last table or the whole join"
-        hint = (
-            f"To fill the last table, write (SELECT * FROM {last} GAP FILL (...)) AS filled.\n"
-            f"To fill the join, write (SELECT ... FROM a JOIN {last} ON ...) GAP FILL (...)."
-        )
-        return self.source.error(site.clause[0], message, hint)
+
+def ambiguous(source: Source, site: Found, after: str = "a join") -> CompileError:
+    tokens = site.relation.tokens
+    last = source.brief((site.follows_condition and _last_joined(tokens[0].inner)) or tokens)
+    message = f"after {after}, GAP FILL could mean the last table or the whole join"
+    hint = (
+        f"To fill the last table, write (SELECT * FROM {last} GAP FILL (...)) AS filled.\n"
+        f"To fill the join, write (SELECT ... FROM a JOIN {last} ON ...) GAP FILL (...)."
+    )
+    return source.error(site.clause[0], message, hint)
 
 
 def misplaced(source: Source, site: Found) -> CompileError:
@@ -197,12 +212,15 @@ def _last_joined(tokens: Tokens) -> Tokens:
     return tokens[start:end]
 
 
-def _is_names(group: Token) -> bool:
-    return all(token.is_name if at % 2 == 0 else token.key == "," for at, token in enumerate(group.inner))
+def _is_condition(tokens: Tokens, start: int) -> bool:
+    """Whether a join's condition starts here. In DELETE and MERGE, a relation follows USING instead."""
+    if key_at(tokens, start - 1) != "USING" or key_at(tokens, start) != "(" or tokens[start].is_query:
+        return key_at(tokens, start - 1) == "ON"
+    names = tokens[start].inner
+    return all(token.is_name if at % 2 == 0 else token.key == "," for at, token in enumerate(names))
 
 
-def _relation_start(tokens: Tokens) -> int:
-    index = len(tokens)
+def _relation_start(tokens: Tokens, index: int) -> int:
     while index and tokens[index - 1].kind is not Is.BLOCK:
         key, earlier = tokens[index - 1].key, key_at(tokens, index - 2)
         if key == "," and earlier == "(":  # Spark's VALUES (1), (2)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from gfc.front.lex.source import Is, Source, Tokens, keys, unbracket
+import re
+
+from gfc.front.lex.source import Is, Source, Token, Tokens, keys, unbracket
 from gfc.front.parse import intervals
-from gfc.front.parse.units import Amount
+from gfc.front.parse.units import TEMPLATE, Amount
 from gfc.front.resolve import times, values
 from gfc.ir import DAY_NANOS, Kind, Length, Point, TimeLiteral, Type, Unit
 
@@ -59,6 +61,10 @@ def _factor(source: Source, tokens: Tokens, is_outer: values.IsOuter) -> str:
     return f"'{sql}'" if len(tokens) == 1 and tokens[0].is_jinja else sql
 
 
+def _is_template(token: Token) -> bool:
+    return token.templated or re.search(TEMPLATE, token.text) is not None
+
+
 class Axis:
     """The time column of one clause or call. `name` is how messages refer to it."""
 
@@ -88,32 +94,57 @@ class Axis:
         if bin_width.unit is Unit.NANOS and not bin_width.factor:
             self._check_step(width, bin_width.amount, "the width")
 
-    def max_gap(self, tokens: Tokens) -> Length:
-        gap = length(self.source, tokens, "MAX GAP")
+    def distance(self, tokens: Tokens, option: str, is_outer: values.IsOuter) -> Length:
+        """The length of MAX GAP or WITHIN."""
+        gap = length(self.source, tokens, option, is_outer=is_outer)
         if (gap.unit is Unit.STEPS) != self.is_integer:
-            wanted = "a whole number" if self.is_integer else "an interval"
-            example = "MAX GAP 10" if self.is_integer else "MAX GAP INTERVAL 1 HOUR"
-            raise self.source.error(
-                tokens[0], f"MAX GAP must be {wanted}, like the width", f"Write it like {example}."
+            wanted, example = (
+                ("a whole number", "10") if self.is_integer else ("an interval", "INTERVAL 1 HOUR")
             )
+            message = f"{option} must be {wanted}, like the width"
+            raise self.source.error(tokens[0], message, f"Write it like {option} {example}.")
         return gap
 
-    def zone(self, tokens: Tokens) -> str:
+    @property
+    def may_be_zoned(self) -> bool:
+        is_known = self.type and self.source.syntax.has_time_types
+        return not self.is_integer and (self.kind is Kind.TIMESTAMP_TZ or not is_known)
+
+    def zone_text(self, tokens: Tokens) -> str:
+        """The zone's IANA name, or else its template in quotes."""
         source, token = self.source, tokens[0]
-        if len(tokens) > 1 or token.kind is not Is.STRING or token.templated:
-            hint = "Write it like TIME ZONE 'Europe/Berlin'. gfc needs the name when it compiles."
-            raise source.error(
-                token, "TIME ZONE takes one name in single quotes, not an expression or a template", hint
+        if len(tokens) > 1 or not (token.kind is Is.STRING or token.is_jinja):
+            message = "TIME ZONE takes one name or template in single quotes, not an expression"
+            raise source.error(token, message, "Write it like TIME ZONE 'Europe/Berlin'.")
+        if not _is_template(token):
+            return times.zone_name(source, token, token.text)
+        if not source.syntax.has_time_types:
+            hint = (
+                "Write the name itself. The engine knows no zones, so gfc puts the zone's rules in the SQL."
             )
-        name = times.zone_name(source, token, token.text)
+            raise source.error(token, "on this target, TIME ZONE cannot be a template", hint)
+        if token.is_jinja:
+            raise source.error(token, "a templated zone needs quotes", f"Write '{source.brief(tokens)}'.")
+        return source.raw(tokens)
+
+    def zone(self, tokens: Tokens) -> tuple[str | None, str | None]:
+        """The zone's name and its template, one of which is None."""
+        source, token, text = self.source, tokens[0], self.zone_text(tokens)
         if self.is_integer:
             raise source.error(token, "an integer axis has no time zone", "Remove TIME ZONE.")
-        if self.type and source.syntax.has_time_types and self.kind is not Kind.TIMESTAMP_TZ:
+        if self.type and not self.may_be_zoned:
             message = f"{self.name} is {self.type.sql}, which has no time zone"
             raise source.error(
                 token, message, "Remove TIME ZONE, or convert the column to a zoned one in a subquery."
             )
-        return name
+        return (None, text) if _is_template(token) else (text, None)
+
+    def origin(self, tokens: Tokens, is_outer: values.IsOuter) -> Point:
+        if len(tokens) > 1 or tokens[0].key not in times.WEEKDAYS:
+            return self.point(tokens, "the origin", is_outer)
+        if self.is_integer:
+            raise self.source.error(tokens[0], "an integer axis has no weekdays", "Write a whole number.")
+        return times.WEEKDAYS[tokens[0].key]
 
     def point(self, tokens: Tokens, what: str, is_outer: values.IsOuter) -> Point:
         """An origin or a bound."""
@@ -123,7 +154,7 @@ class Axis:
         type_word, string = times.typed_string(tokens) or ("", tokens[0])
         number = values.signed_number(tokens)
         is_string = string.kind is Is.STRING and (len(tokens) == 1 or bool(type_word))
-        if is_string and string.templated:
+        if is_string and _is_template(string):
             return values.literal(source, [string])
         if self.is_integer and (is_string or number is not None):
             if number is None or number % 1 or abs(number) > _MAX_STEPS + (number < 0):

@@ -17,7 +17,7 @@ from gfc.ir import DAY_NANOS, TimeLiteral
 def respell(source: Source, tokens: Tokens, in_query: bool = False) -> None:
     """Records the replacements in `source`."""
     for token in tokens:
-        if token.inner and not token.site:
+        if token.inner and not token.site and not source.is_replaced(token):
             respell(source, token.inner, in_query or token.is_query)
     for before, after in pairwise(tokens):
         if before.key == "-" and after.is_jinja:  # a negative value would start a comment

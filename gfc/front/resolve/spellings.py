@@ -31,8 +31,11 @@ def is_engines_own(source: Source, call: Call) -> bool:
     if len(arguments) < 3 or not arguments[2]:
         return False
     third = arguments[2]
-    is_zone = len(third) == 1 and third[0].kind is Is.STRING and third[0].text[:1].isalpha()
-    return is_zone or third[0].key == "INTERVAL" or keys(third[1:]) == ["::", "INTERVAL"]
+    return is_zone(third) or third[0].key == "INTERVAL" or keys(third[1:]) == ["::", "INTERVAL"]
+
+
+def is_zone(argument: Tokens) -> bool:
+    return len(argument) == 1 and argument[0].kind is Is.STRING and argument[0].text[:1].isalpha()
 
 
 def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> ir.Bucket:
@@ -57,7 +60,7 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
         ir.Grid(bin_width, point),
         prefix,
         is_column=bool(names.column_parts(time)),
-        is_grouped=_has_aggregate(time) or _has_window(time),
+        is_grouped=_has_aggregate(time) or has_window(time),
     )
 
 
@@ -96,7 +99,7 @@ def group_by_all(source: Source, select: Select) -> None:
         ):
             message = "on this target, GROUP BY ALL needs every column of the select list written out"
             raise source.error(item[0], message, "List the columns in GROUP BY.")
-        if not is_aggregate and not _has_window(expression):
+        if not is_aggregate and not has_window(expression):
             positions.append(str(position))
     if positions:
         source.replace(word.start, word.end, ", ".join(positions))
@@ -104,10 +107,10 @@ def group_by_all(source: Source, select: Select) -> None:
         source.replace(section[0].start, word.end, "")
 
 
-def _has_window(tokens: Tokens) -> bool:
+def has_window(tokens: Tokens) -> bool:
     return any(
         (token.key == "OVER" and key_at(tokens, at - 1) in ("(", "NULLS"))
-        or (not token.is_query and _has_window(token.inner))
+        or (not token.is_query and has_window(token.inner))
         for at, token in enumerate(tokens)
     )
 

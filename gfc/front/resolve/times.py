@@ -11,6 +11,13 @@ from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, word_s
 from gfc.ir import DAY_NANOS, TimeLiteral
 
 EPOCH = date(1970, 1, 1)
+# The first of each from 1970 on.
+WEEKDAYS = {
+    name: TimeLiteral(days * DAY_NANOS)
+    for days, name in enumerate(
+        ["THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY", "MONDAY", "TUESDAY", "WEDNESDAY"]
+    )
+}
 _ISO = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)(?:(?:T|\s+)(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?)?"
     r"\s*(?:(Z|UTC|GMT)|([-+])(\d\d?)(?::?(\d\d)(?::(\d\d))?)?|([A-Z]+/[\w/+-]+))?)?",
