@@ -26,7 +26,8 @@ _DECLARED = {
     "NAME": ("a name", "Write a name after AS, or leave AS out."),
     "COLUMN": ("a column name", "Compute any expression in a subquery, and name its column here."),
     "NUMBER": ("an interval", LENGTH_HINT),
-    "STRING": ("a number and a unit", "Write it like INTERVAL 15 MINUTES."),
+    "COUNT": ("a number and a unit", "Write it like INTERVAL 15 MINUTES."),
+    "STRING": ("a constant interval", LENGTH_HINT),
     "VALUE": ("a value", "Write a literal, or an expression without input columns."),
     "EXPRESSION": ("an aggregate", _AGGREGATE),
     "SUBQUERY": ("a subquery", "Write it like FOR EACH (SELECT device FROM devices)."),
@@ -172,7 +173,7 @@ class _Feeder:
             unnamed = last if last.name == "EXPRESSION" else self.fed[-2]
             return source.error(unnamed.tokens[0], "this aggregate needs a name after AS", _AGGREGATE)
         if last.name == "COUNT":
-            return source.error(last.tokens[-1], "this interval has no unit", _DECLARED["STRING"][1])
+            return source.error(last.tokens[-1], "this interval has no unit", _DECLARED["COUNT"][1])
         if "NUMBER" in accepted and token.kind is Is.STRING:
             hint = f"Write INTERVAL {source.brief([token])}." if " " in token.text else LENGTH_HINT
             return source.error(token, "expected an interval, found a string", hint)
@@ -189,7 +190,7 @@ class _Feeder:
         found = phrase if " " in phrase else token.key if token.inner else source.brief([token])
         found = "a comma" if found == "," else found
         for terminal, (noun, hint) in _DECLARED.items():
-            if terminal in accepted:
+            if terminal in accepted and (terminal != "COUNT" or "STRING" in accepted):
                 return source.error(token, f"expected {noun}, found {found}", hint)
         option = next((node.name for node in reversed(self.fed) if node.name in OPTIONS), "")
         if "LINEAR" in expected:
@@ -200,7 +201,7 @@ class _Feeder:
         elif heads := [word for word in HEAD[1:] if word in expected]:
             wanted, hint = heads[0], _SHAPE
         else:
-            marks = [word for word in (",", "(", ")") if word in expected] or expected
+            marks = [word for word in (",", "(", ")") if word in expected] or expected or ["a length"]
             wanted = names.either(["a comma" if word == "," else word for word in marks])
             hints = {"FILL": "Write FILL (a LINEAR, b FFILL).", "AGGREGATE": _AGGREGATE}
             hint = hints.get(option, LENGTH_HINT)

@@ -133,9 +133,10 @@ class _Scanner:
 
     def _take_join(self, site: Found, done: list[Token], start: int) -> int:
         """Makes the whole join the site's relation, as if it stood in brackets. Returns where it starts."""
+        is_empty = start == len(done)
         while _is_condition(done, start) or key_at(done, start - 1) in ("JOIN", "LATERAL"):
             start = _relation_start(done, start - 1)
-        if start == len(done) or "JOIN" not in keys(done[start + 1 :]):
+        if is_empty or "JOIN" not in keys(done[start + 1 :]):
             raise misplaced(self.source, site)
         join = Token(Is.GROUP, done[start].start, done[-1].end, "(", "(")
         join.inner, done[start:] = done[start:], [join]

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Token, Tokens, key_at, keys
+from gfc.front.lex.source import Is, Token, Tokens, key_at, keys, walk
 from gfc.front.parse import units
 
 HEAD = ["PARTITION BY", "ORDER BY", "BIN WIDTH"]
@@ -19,6 +19,7 @@ OPTIONS += ["TIME ZONE", "BIN_START", "IS_GENERATED"]
 _STARTS = {*HEAD, *OPTIONS, "WITHIN", "RANGE BETWEEN"}
 _PHRASES = {*_STARTS, "FORWARD FILL", "BACKWARD FILL", "NULLS FIRST", "NULLS LAST"}
 _MAY_BE_NAMES = ("AGGREGATE", "BIN_START", "FILL", "IS_GENERATED", "WITHIN")
+_BEFORE_ZONE = ("AT", "WITH", "WITHOUT")
 _METHODS = ("LINEAR", "FFILL", "BFILL", "NEAREST", "CONSTANT")
 
 
@@ -58,9 +59,6 @@ def _ends_value(tokens: Tokens, index: int, is_first: bool) -> bool:
     return words in _STARTS or words == ","
 
 
-_BEFORE_ZONE = ("AT", "WITH", "WITHOUT")
-
-
 def _after_case(tokens: Tokens, index: int) -> int:
     """The index after a whole CASE ... END, or else after one token."""
     depth = 0
@@ -87,7 +85,9 @@ def _number(tokens: Tokens, index: int) -> int:
 def _operand(tokens: Tokens, index: int) -> int:
     token, is_cast = tokens[index], key_at(tokens, index + 1) == "::"
     if token.kind is Is.WORD:
-        is_operand = phrase(tokens, index) not in (*_STARTS, "NULL") and not token.text[0].isdigit()
+        is_operand = (
+            phrase(tokens, index) not in (*_STARTS, "NULL", "TRUE", "FALSE") and not token.text[0].isdigit()
+        )
     elif token.key == "(":
         is_operand = is_cast or token.is_query or not _is_length(token)
     else:
@@ -103,23 +103,18 @@ def _operand(tokens: Tokens, index: int) -> int:
 def _is_length(brackets: Token) -> bool:
     """Whether gfc works out what is in the brackets: they hold an interval, or only plain arithmetic."""
     return _holds_interval(brackets) or all(
-        token.kind is Is.NUMBER
-        or token.key in ("+", "-", "*", "/")
-        or (token.key == "(" and _is_length(token))
-        for token in brackets.inner
+        token.kind is Is.NUMBER or token.key in ("+", "-", "*", "/", "(") for token in walk(brackets.inner)
     )
 
 
 def _holds_interval(brackets: Token) -> bool:
-    inner = brackets.inner
-    return not brackets.is_query and any(
-        token.key == "INTERVAL"
-        or (
-            (token.key == "(" and (at == 0 or not inner[at - 1].is_name or inner[at - 1].key == "CAST"))
-            and _holds_interval(token)
-        )
-        for at, token in enumerate(inner)
-    )
+    """An interval in a subquery or among a function's arguments does not count."""
+    inner = () if brackets.is_query else brackets.inner
+    for at, token in enumerate(inner):
+        is_argument = at > 0 and inner[at - 1].is_name and inner[at - 1].key != "CAST"
+        if token.key == "INTERVAL" or (token.key == "(" and not is_argument and _holds_interval(token)):
+            return True
+    return False
 
 
 def _after_signs(tokens: Tokens, index: int) -> int:

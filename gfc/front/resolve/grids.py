@@ -6,6 +6,7 @@ import re
 
 from gfc.front.lex.source import Is, Source, Token, Tokens, keys, unbracket
 from gfc.front.parse import intervals
+from gfc.front.parse.grammar import suggest
 from gfc.front.parse.units import TEMPLATE, Amount
 from gfc.front.resolve import times, values
 from gfc.ir import DAY_NANOS, Kind, Length, Point, TimeLiteral, Type, Unit
@@ -140,11 +141,15 @@ class Axis:
         return (None, text) if _is_template(token) else (text, None)
 
     def origin(self, tokens: Tokens, is_outer: values.IsOuter) -> Point:
-        if len(tokens) > 1 or tokens[0].key not in times.WEEKDAYS:
+        word = tokens[0]
+        if len(tokens) > 1 or word.key not in times.WEEKDAYS:
+            is_stray = len(tokens) == 1 and word.kind is Is.WORD and not is_outer([word.text])
+            if is_stray and (hint := suggest(tokens, 0, list(times.WEEKDAYS))):
+                raise self.source.error(word, f"{word.text} is not a weekday", hint)
             return self.point(tokens, "the origin", is_outer)
         if self.is_integer:
-            raise self.source.error(tokens[0], "an integer axis has no weekdays", "Write a whole number.")
-        return times.WEEKDAYS[tokens[0].key]
+            raise self.source.error(word, "an integer axis has no weekdays", "Write a whole number.")
+        return times.WEEKDAYS[word.key]
 
     def point(self, tokens: Tokens, what: str, is_outer: values.IsOuter) -> Point:
         """An origin or a bound."""
