@@ -13,7 +13,7 @@ from gfc.engines import ENGINES, Engine, EngineError
 
 from .case import Case
 from .table import INTEGERS, TIMES, Table, difference, text_of, value_of
-from .versions import OLD_SPARK_SAYS, SPARK
+from .versions import LACKS, OLD_SPARK_SAYS, SPARK
 
 SCALE = int(os.environ.get("GFC_TEST_SCALE", "1"))
 SEED = os.environ.get("GFC_TEST_SEED", "0")
@@ -50,6 +50,16 @@ FORMS = {
 }
 
 
+needs_zoned_nanoseconds = pytest.mark.skipif(
+    "timestamptz_ns" in LACKS["duckdb"], reason="this DuckDB has no TIMESTAMPTZ_NS"
+)
+
+
+def type_of(kind: str, engine: str) -> str:
+    name, bracket, digits = kind.partition("(")
+    return TYPES[name][_ORDER.index(engine)] + bracket + digits
+
+
 def on(*engines: str):
     """Runs a test that takes `bench` on these engines only."""
     return pytest.mark.parametrize("engine", engines, indirect=True)
@@ -84,8 +94,7 @@ class Bench:
         return by_engine.get(self.name, usual)
 
     def type_of(self, kind: str) -> str:
-        name, bracket, digits = kind.partition("(")
-        return TYPES[name][_ORDER.index(self.name)] + bracket + digits
+        return type_of(kind, self.name)
 
     def load(self, table: Table, name: str = "t") -> None:
         rows = table.texts()
@@ -156,30 +165,38 @@ class Bench:
             fault = self._fault(sql, expected, schema, may_fail=case.past_a_limit)
         return fault and fault + str(case).partition("\n")[2]
 
-    def expect(self, sql: str, expected: Table, schema=False, params=None, *, may_fail=None) -> None:
+    def expect(
+        self, sql: str, expected: Table, schema=False, params=None, *, may_fail=None, any_types=False
+    ) -> None:
         """`may_fail` is a pattern for the message that may come in place of the rows."""
         __tracebackhide__ = True
-        if fault := self._fault(sql, expected, schema, params, may_fail=may_fail):
+        if fault := self._fault(sql, expected, schema, params, may_fail=may_fail, any_types=any_types):
             pytest.fail(fault, pytrace=False)
 
-    def expect_error(self, sql: str, pattern: str, schema=False, params=None) -> None:
-        """The compiler refuses, or else the engine raises gfc's message."""
+    def expect_error(self, sql: str, pattern: str, schema=False, params=None, *, own_words=None) -> None:
+        """The compiler refuses, or else the engine raises gfc's message, or one that `own_words` matches."""
         with pytest.raises((gfc.CompileError, EngineError)) as caught:
             self.rows(sql, schema, params)
+        if caught.type is EngineError:
+            pattern = f"gfc: .*(?:{pattern})" + f"|{own_words}" * bool(own_words)
         if not self.is_excused(caught.value):
-            caught.match(rf"(?is)gfc: .*(?:{pattern})" if caught.type is EngineError else f"(?is){pattern}")
+            caught.match(f"(?is){pattern}")
 
-    def _fault(self, sql: str, expected: Table, schema, params=None, *, may_fail: str | None) -> str | None:
+    def _fault(
+        self, sql: str, expected: Table, schema, params=None, *, may_fail: str | None, any_types=False
+    ) -> str | None:
         try:
             result = self.engine.query(self.compile(sql, schema), params)
-            fault = self._compare(expected, result.columns, result.types, result.rows())
+            fault = self._compare(
+                expected, result.columns, None if any_types else result.types, result.rows()
+            )
         except (gfc.CompileError, EngineError) as error:
             is_allowed = self.is_excused(error) or (may_fail and re.search(f"(?is){may_fail}", str(error)))
             fault = None if is_allowed else f"{type(error).__name__}: {str(error)[:1000]}\n"
         return fault and f"{self.name}, {'with' if schema else 'no'} schema: {sql}\n{fault}"
 
     def _compare(
-        self, expected: Table, columns: list[str], types: list[str], rows: list[tuple]
+        self, expected: Table, columns: list[str], types: list[str] | None, rows: list[tuple]
     ) -> str | None:
         kinds = list(expected.columns.values())
         if columns != list(expected.columns):
@@ -189,7 +206,7 @@ class Bench:
                 for column, kind, value in zip(columns, kinds, row, strict=True):
                     if value is not None and type(value) not in _sqlite_classes(kind):
                         return f"{column} is {kind}, but holds {value!r} in {row}\n"
-        elif types != (wanted := [self.type_of(kind) for kind in kinds]):
+        elif types and types != (wanted := [self.type_of(kind) for kind in kinds]):
             return f"expected the types {wanted}\ngot {types}\n"
         missing, extra = difference(expected, _table(expected.columns, rows))
         if missing.rows or extra.rows:
@@ -219,7 +236,7 @@ def _for_sqlite(value, kind: str):
 def _for_model(value, kind: str):
     if value is None:
         return None
-    if kind == "text" or (kind in INTEGERS and isinstance(value, int)):
+    if kind == "text" or (kind in INTEGERS and not isinstance(value, str)):
         return value
     if kind == "boolean":
         return {0: False, 1: True}[value]

@@ -5,10 +5,11 @@ from fractions import Fraction
 
 import pytest
 
-from .bench import not_on, on
+from .bench import needs_zoned_nanoseconds, not_on, on
 from .case import Case
 from .readings import GAP_FILL, READINGS, filled
 from .table import Table
+from .versions import SPARK, has
 
 TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits"
 # A list of columns that no longer fits the table, in gfc's words or in each engine's.
@@ -124,7 +125,7 @@ SORTABLE = {
 UNSORTABLE = {
     "postgres": ['\'{"b": 1,  "a": 2}\'::json', "'(1,2)'::point"],
     "duckdb": ['\'{"b": 1,  "a": 2}\'::JSON', "MAP {'a': 1}"],
-    "spark": ["map('a', 1)", "parse_json('{\"a\": 1}')"],
+    "spark": ["map('a', 1)", *["parse_json('{\"a\": 1}')"] * (SPARK >= (4, 0))],
     "sqlite": [],
 }
 
@@ -161,11 +162,13 @@ def test_other_types(bench, method, schema):
         ("duckdb", "TIMESTAMP_S", "UBIGINT", 2**64 - 1),
         ("duckdb", "TIMESTAMP_MS", "TINYINT", 127),
         ("duckdb", "TIMESTAMP", "HUGEINT", 10**35),
-        ("spark", "timestamp_ntz(7)", "tinyint", 127),
+        ("spark", "timestamp_ntz(7)" if has("spark", "timestamp_ns") else "timestamp_ntz", "tinyint", 127),
     ],
     indirect=["engine"],
 )
 def test_rarer_time_and_number_types(bench, time_type, value_type, most, schema):
+    if "-2" in value_type and int(bench.rows("SHOW server_version_num")[0][0]) < 150000:
+        value_type = "numeric(5,0)"  # negative scales came in Postgres 15
     step = 100 if "-2" in value_type else 1
     rows = [["2025-01-06 10:00:00", most], ["2025-01-06 12:00:00", most - 3 * step]]
     bench.load_native({"ts": time_type, "v": value_type}, rows)
@@ -208,6 +211,7 @@ def test_decimal_of_38_digits_is_right_or_refused(bench, schema):
     bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=TOO_WIDE)
 
 
+@needs_zoned_nanoseconds
 @on("duckdb")
 def test_zoned_nanoseconds_are_right_or_refused(bench, schema):
     table = Table.of({"ts": "timestamptz_ns"}, [["10:00:00Z"], ["10:00:01.000000001Z"]])

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from .bench import on
+from .bench import needs_zoned_nanoseconds, on
 
 HOURLY = "t GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {})"
 
@@ -64,6 +64,7 @@ def test_a_column_that_the_query_does_not_name(bench, schema, name):
     assert bench.rows(sql, schema, [hour]) == [(1, hour, None, hour)]
 
 
+@needs_zoned_nanoseconds
 @on("duckdb")
 def test_zoned_nanoseconds_need_a_schema(bench):
     times = [["2025-01-01 00:00:00.000000001+00"], ["2025-01-01 01:00:00.000000001+00"]]

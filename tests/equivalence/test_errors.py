@@ -7,6 +7,7 @@ from gfc.engines import EngineError
 
 from .bench import each, not_on, on
 from .table import Table
+from .versions import has
 
 TABLE = Table.of(
     {
@@ -86,11 +87,7 @@ def test_misuse(bench, example, schema):
     sql = f"SELECT * FROM t GAP FILL ({clause})"
     bench.load(TABLE)
     own_words = bench.pick({}, postgres=POSTGRES_SAYS if schema else POSTGRES_SAYS_WITHOUT_A_SCHEMA)
-    if example in own_words:
-        with pytest.raises(EngineError, match=own_words[example]):
-            bench.rows(sql, schema)
-    else:
-        bench.expect_error(sql, mentions, schema)
+    bench.expect_error(sql, mentions, schema, own_words=own_words.get(example))
 
 
 @on("postgres")
@@ -125,7 +122,7 @@ def test_a_width_finer_than_a_column_of_seconds(bench, type_, schema):
     bench.expect_error(sql, "finer|second", schema)
 
 
-@on("spark", "sqlite")
+@on(*(name for name in ("spark", "sqlite") if has(name, "timestamptz_ns")))
 def test_a_zoned_width_of_days_must_be_whole_microseconds(bench):
     bench.load(Table.of({"ts": "timestamptz_ns"}, [["2025-01-06"], ["2025-01-09"]]))
     clause = "ORDER BY ts BIN WIDTH INTERVAL 1 DAY 1 NANOSECOND TIME ZONE 'Europe/Berlin'"

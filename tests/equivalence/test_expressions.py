@@ -10,6 +10,7 @@ from .bench import each, on
 from .case import Case
 from .readings import CLAUSE, GAP_FILL, READINGS, filled
 from .table import Table, difference
+from .versions import lacking
 
 
 def test_positional_parameters_keep_their_count_and_order(bench, schema):
@@ -73,7 +74,7 @@ AXES = {
 }
 
 
-@each(AXES, postgres=["nanoseconds"])
+@each(AXES, **lacking("timestamp_ns", "nanoseconds"))
 def test_scalar_subqueries_as_origin_bounds_and_constant(bench, example, schema):
     kind, width, times = example
     marks = Table.of({"ts": kind, "v": "int"}, [[time, 5] for time in times])

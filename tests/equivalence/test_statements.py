@@ -6,6 +6,7 @@ from . import clock
 from .bench import each, not_on, on
 from .readings import CLAUSE, GAP_FILL, READINGS, filled
 from .table import Table
+from .versions import SPARK
 
 KEYS = Table.of({"id": "int", "label": "text"}, [[1, "one"], [2, "two"], [4, "four"]])
 FILLED = filled()
@@ -102,7 +103,7 @@ POSITIONS = {
 @each(
     POSITIONS,
     sqlite=["in a lateral subquery", "over a correlated relation"],
-    spark=["over a correlated relation"],
+    spark=["over a correlated relation", *["beside a recursive CTE"] * (SPARK < (4, 1))],
 )
 def test_position(bench, example, schema):
     bench.expect(*example, schema)

@@ -12,6 +12,7 @@ from .notation import read_length
 from .random_axes import clock_changes
 from .readings import filled
 from .table import Table, is_zoned
+from .versions import SPARK, lacking
 
 SENSORS = Table.of(
     {"device_id": "text", "ts": "timestamp", "temperature": "double", "status": "text", "alarm_count": "int"},
@@ -162,6 +163,7 @@ def bucket_query(bench, kind: str, zone: str, times: list[int], calls: list) -> 
     return f"SELECT {', '.join(selected)} FROM t", expected
 
 
+@pytest.mark.skipif(SPARK < (4, 2), reason="this Spark has no time_bucket")
 @pytest.mark.parametrize("engine", ["spark"], indirect=True)
 @pytest.mark.parametrize("name", GRIDS)
 def test_the_models_grid_is_that_of_sparks_own_time_bucket(bench, name):
@@ -195,7 +197,7 @@ def test_gfcs_time_bucket_has_that_grid(bench, example, schema):
             [("250 NANOSECONDS", "1970-01-01 00:00:00.000000001"), ("1 MONTH", None)],
         ),
     },
-    postgres=["nanoseconds"],
+    **lacking("timestamp_ns", "nanoseconds"),
 )
 def test_time_bucket_on_dates_and_nanoseconds(bench, example, schema):
     kind, times, calls = example
@@ -213,5 +215,5 @@ def test_a_repeated_start_is_the_later_instant_whatever_the_origins_offset(bench
     assert expected.rows[0]["b0"] == clock.read("2025-10-26 02:30+01")
     with bench.zone("Europe/Berlin"):
         bench.expect(sql + WITH_A_CLAUSE, expected)
-        if bench.name == "spark":
+        if bench.name == "spark" and SPARK >= (4, 2):
             bench.expect(sql, Table.of(expected.columns, [["2025-10-26 12:00+01", "2025-10-26 02:30+02"]]))

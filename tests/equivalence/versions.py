@@ -23,6 +23,11 @@ LACKS = {
 OLD_SPARK_SAYS = "PARSE_SYNTAX_ERROR|UNRESOLVED_ROUTINE|UNSUPPORTED_DATATYPE"
 
 
+def lacking(kind: str, *examples: str) -> dict[str, tuple[str, ...]]:
+    """Arguments for `each`, which leave these examples out on the engines without this kind."""
+    return {engine: examples for engine in LACKS if kind in LACKS[engine]}
+
+
 def has(engine: str, *kinds: str) -> bool:
     """Whether gfc takes all these kinds there, with or without a schema."""
     return not (LACKS[engine] | ({"timestamptz_ns"} if engine == "duckdb" else set())) & set(kinds)

@@ -83,7 +83,7 @@
   added: [[-4611686018427387902, 1], [4611686018427387902, 5]]
 
 - name: numbers at both ends of BIGINT
-  past_a_limit: overflow|out of range|292 years|73 years|2\^63|too far
+  past_a_limit: overflow|out of range|292 years|73 years|2\^63|too far|9.2e18
   columns: {n: bigint, v: int}
   clause: ORDER BY n BIN WIDTH 1 MAX GAP 2 FILL (v LINEAR)
   rows: [[-9223372036854775808, 0], [-9223372036854775806, 2], [9223372036854775805, 4], [9223372036854775807, 6]]
@@ -126,7 +126,7 @@
     - [2019-12-31 23:59:59.999999999, 9223372036854775807, null]
 
 - name: nanoseconds over more time than BIGINT can count
-  past_a_limit: overflow|out of range|292 years|73 years|2\^63|too far
+  past_a_limit: overflow|out of range|292 years|73 years|2\^63|too far|9.2e18
   columns: {ts: timestamp_ns, v: bigint, seen: timestamp_ns}
   clause: ORDER BY ts BIN WIDTH INTERVAL 100 YEARS FILL (v LINEAR, seen FFILL) BIN_START
   rows:
