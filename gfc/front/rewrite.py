@@ -10,9 +10,8 @@ from itertools import count, islice, pairwise
 from typing import NamedTuple
 
 from gfc import ir
-from gfc.front.follow import filters
+from gfc.front.follow.filters import Filters
 from gfc.front.follow.follower import Call, Follower
-from gfc.front.follow.readers import Readers
 from gfc.front.follow.schema import Catalog
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Token, Tokens, split, walk
@@ -53,11 +52,10 @@ class Rewriter:
             if site not in self.follower.places:
                 raise misplaced(source, site)
         self.resolved: dict[Found, ir.GapFill] = {}
-        self.has_positional = any(token.is_positional for token in walk(tokens))
         self.filter_starts = [
             token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
         ]
-        self.readers = Readers(self.follower, tokens)
+        self.filters = Filters(self.follower, tokens)
         self.bare_items = {
             item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
         }
@@ -137,7 +135,7 @@ class Rewriter:
             is_table=shape.is_table,
             columns=tuple(known.column(self.syntax) for known in shape.columns) if shape.is_listed else None,
             order_is_seen=place.output.is_seen,
-            partition_filter=self._partition_filter(site),
+            partition_filter=self.filters.of(site),
             may_be_filtered=self._may_be_filtered(site),
             label=label,
             number=len(self.resolved) + 1,
@@ -229,18 +227,6 @@ class Rewriter:
     def _may_be_filtered(self, site: Found) -> bool:
         starts = self.filter_starts
         return bool(starts) and (starts[0] < site.relation.tokens[0].start or starts[-1] > site.clause[2].end)
-
-    def _partition_filter(self, site: Found) -> str | None:
-        written = [tokens[-1] for tokens in self.clauses[site].partition if not tokens[-1].templated]
-        columns = {
-            names.identity(token, self.syntax): names.spell(names.stored(token, self.syntax), self.syntax)
-            for token in written
-        }
-        found = (
-            filters.partition_filter(self.source, *reader, self.has_positional)
-            for reader in self.readers.of(site, columns)
-        )
-        return " AND ".join(filter(None, found)) or None
 
 
 def _nested(tokens: Tokens, in_query: bool = False) -> Iterator[tuple[Token, bool]]:

@@ -130,7 +130,15 @@ def test_whether_the_order_of_columns_is_seen(sql, is_seen):
     [
         ("WHERE k = 7 AND v > 1 AND ts > '2026-01-01'", "k = 7"),
         ("f WHERE (f.k IN (1, 2)) AND 0 < k ORDER BY 1", "k IN (1, 2) AND 0 < k"),
-        ("WHERE v BETWEEN 1 AND 2 AND k BETWEEN -3 AND $1", "k BETWEEN -3 AND $1"),
+        ("WHERE v BETWEEN 1 AND 2 AND k BETWEEN -3 AND 4", "k BETWEEN -3 AND 4"),
+        ("WHERE k = '1'::bigint AND k < DATE '2026-01-01'", "k = '1'::bigint AND k < DATE '2026-01-01'"),
+        ("WHERE k = 1 AND (CASE WHEN a THEN b END)", "k = 1"),
+        ("WHERE k = $1", None),
+        ("WHERE k = 'a'::text", None),
+        ("WHERE k = N'a'", None),
+        ("WHERE k = 1 AND limit > 0 OR b", None),
+        ("WHERE v BETWEEN and AND k = 1", None),
+        ("WHERE doc -> 'a' AND k = 1", None),
         ("WHERE k = 1 AND v = 2 OR k = 3", "(k = 1 OR k = 3)"),
         ("FULL JOIN u ON true WHERE t.k = 1 AND u.k = 2", "k = 1"),
         ("WHERE k = 1 OR v = 2", None),
@@ -151,6 +159,13 @@ def test_whether_the_order_of_columns_is_seen(sql, is_seen):
 )
 def test_partition_filter(rest, pushed):
     assert clause_of(f"SELECT * FROM t @G {rest}").relation.partition_filter == pushed
+
+
+def test_a_parameter_is_pushed_where_it_cannot_change_how_the_key_compares():
+    sql = "SELECT * FROM t @G WHERE k = $1"
+    assert clause_of(sql, "sqlite").relation.partition_filter == "k = $1"
+    assert clause_of(sql, schema=SMALL).relation.partition_filter == "k = $1"
+    assert clause_of(sql, schema={"t": {**SMALL["t"], "k": "text"}}).relation.partition_filter is None
 
 
 @pytest.mark.parametrize(

@@ -1,72 +1,123 @@
-"""Finds the outer conditions that keep or drop whole partitions, so that they can reach an index."""
+"""Finds the outer conditions that keep or drop whole partitions, so that they can reach an index.
+
+A comparison is copied to the input only if it has one answer for all the keys that PARTITION BY takes as
+equal, such as 'a' and 'A' under a collation. That holds for a literal, which takes the key's own type.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import pairwise
 
+from gfc.front.follow import types
+from gfc.front.follow.follower import Follower
+from gfc.front.follow.readers import Readers
+from gfc.front.follow.shapes import Known
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket, walk
 from gfc.front.parse.outline import Join, Select
+from gfc.front.parse.scan import Found
+from gfc.ir import Type
+from gfc.syntax import NUMBERS, TIMES
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
 
 
-def partition_filter(
-    source: Source, select: Select, join: Join, columns: Mapping[str, str], has_positional: bool
-) -> str | None:
-    """`columns` gives each partition column's SQL by identity. `join` holds the filled relation."""
-    where = select.sections.get("WHERE", ())[1:]
-    # ASOF and POSITIONAL joins pick other partners when rows are taken away.
-    reorders = any(word in ("ASOF", "POSITIONAL") for other in select.joins for word in other.words)
-    extras = any(other.item.extras for other in select.joins) or join.item.renames
-    if not where or reorders or extras or "SAMPLE" in keys(select.sections.get("", ())):
-        return None
-    # The right side of these has no columns in WHERE, so a name there is another relation's.
-    if "SEMI" in join.words or "ANTI" in join.words or any(token.is_jinja for token in select.tokens):
-        return None
-    finder = _Finder(source, select, join, columns, has_positional)
-    return " AND ".join(finder.conjuncts(where)) or None
+class Filters:
+    def __init__(self, follower: Follower, tokens: Tokens) -> None:
+        self.follower = follower
+        self.readers = Readers(follower, tokens)
+        # SQLite numbers a `?` after the parameters before it, so none may be copied then.
+        self.copies_parameters = not any(token.is_positional for token in walk(tokens))
+
+    def of(self, site: Found) -> str | None:
+        """The conditions to apply to the clause's input, with unqualified names."""
+        source, clause = self.follower.source, self.follower.clauses[site]
+        if clause.for_each:  # its keys may have another type than the input's, and so compare otherwise
+            return None
+        shape, syntax = self.follower.places[site].input, source.syntax
+        written = [tokens[-1] for tokens in clause.partition if not tokens[-1].templated]
+        found = [shape.find(names.stored(name, syntax), names.identity(name, syntax)) for name in written]
+        conditions = [
+            condition
+            for select, join, columns in self.readers.of(site, {key.identity: key for key in found})
+            if _filters_each_row(select, join)
+            for condition in _Finder(source, select, join, columns, self.copies_parameters).conjuncts(
+                select.sections.get("WHERE", ())[1:]
+            )
+        ]
+        return " AND ".join(conditions) or None
 
 
-def _split_logic(tokens: Tokens, word: str) -> list[list[Token]]:
-    """Splits at AND or OR, but not inside CASE or at the AND of a BETWEEN."""
+def _filters_each_row(select: Select, join: Join) -> bool:
+    """Whether WHERE sees the rows of `join` under their own names, and none of them affects another."""
+    return not (
+        # ASOF and POSITIONAL joins pick other partners when rows are taken away.
+        any(other.item.extras or {"ASOF", "POSITIONAL"} & {*other.words} for other in select.joins)
+        or join.item.renames
+        or "SAMPLE" in keys(select.sections.get("", ()))
+        # The right side of these has no columns in WHERE, so a name there is another relation's.
+        or {"SEMI", "ANTI"} & {*join.words}
+        or any(token.is_jinja for token in select.tokens)
+    )
+
+
+def _is_clear(condition: Tokens) -> bool:
+    """Whether each AND and OR outside brackets is surely an operator of the whole condition."""
+    words = keys(condition)
+    # Where an operand is due, a keyword is a column's name. That also shows a condition that was cut short.
+    ends = [before for before, after in pairwise(condition) if after.key in ("AND", "OR")]
+    return (
+        bool(condition)
+        and all(token.ends_operand for token in [*ends, condition[-1]])
+        and "CASE" not in words  # its END may be a column's name too
+        and ("-", ">") not in pairwise(words)  # DuckDB's arrow takes in all that follows it
+    )
+
+
+def _split_at_and(tokens: Tokens) -> list[list[Token]]:
     parts: list[list[Token]] = [[]]
-    cases = betweens = 0
+    betweens = 0
     for token in tokens:
-        cases += {"CASE": 1, "END": -1}.get(token.key, 0) if cases or token.key == "CASE" else 0
-        if not cases and token.key == "BETWEEN":
-            betweens += 1
-        elif not cases and token.key == "AND" and betweens:
-            betweens -= 1
-        elif not cases and token.key == word:
+        if token.key == "AND" and not betweens:
             parts.append([])
-            continue
-        parts[-1].append(token)
+        else:
+            betweens += {"BETWEEN": 1, "AND": -1}.get(token.key, 0)
+            parts[-1].append(token)
     return parts
+
+
+def _is_never_text(type_: Type | None) -> bool:
+    return type_ is not None and (type_.kind in NUMBERS + TIMES or type_.sql.upper() == "UUID")
 
 
 class _Finder:
     """Every comparison here rejects NULL, so it is safe on either side of an outer join too."""
 
     def __init__(
-        self, source: Source, select: Select, join: Join, columns: Mapping[str, str], has_positional: bool
+        self,
+        source: Source,
+        select: Select,
+        join: Join,
+        columns: Mapping[str, Known],
+        copies_parameters: bool,
     ) -> None:
-        self.source = source
+        self.source, self.syntax = source, source.syntax
         self.columns = columns
-        self.has_positional = has_positional
+        self.copies_parameters = copies_parameters
         self.label = join.item.label and names.identity(join.item.label, source.syntax)
         self.shares_names = any(
-            "NATURAL" in j.words or key_at(j.condition, 0) == "USING" for j in select.joins
+            "NATURAL" in other.words or key_at(other.condition, 0) == "USING" for other in select.joins
         )
 
     def conjuncts(self, tokens: Tokens) -> list[str]:
         tokens = unbracket(tokens)
-        choices = _split_logic(tokens, "OR")
-        if len(choices) > 1:
+        if not _is_clear(tokens):
+            return []
+        if len(choices := split(tokens, "OR")) > 1:
             found = [" AND ".join(self.conjuncts(choice)) for choice in choices]
             return [f"({' OR '.join(found)})"] if all(found) else []
-        parts = _split_logic(tokens, "AND")
-        if len(parts) > 1:
+        if len(parts := _split_at_and(tokens)) > 1:
             return [conjunct for part in parts for conjunct in self.conjuncts(part)]
         comparison = self._comparison(tokens)
         return [comparison] if comparison else []
@@ -75,7 +126,7 @@ class _Finder:
         _, end = names.dotted(tokens)
         rest = tokens[end:]
         words = keys(rest)
-        if column := self._column(tokens[:end]):
+        if key := self._key(tokens[:end]):
             values: list[Tokens] = []
             if words[:1] and words[0] in _COMPARISONS:
                 values = [rest[1:]]
@@ -83,26 +134,32 @@ class _Finder:
                 values = [*split(rest[1].inner)]
             elif words[:1] == ["BETWEEN"] and words.count("AND") == 1:
                 values = [*split(rest[1:], "AND")]
-            if values and all(map(self._is_constant, values)):
-                return f"{column} {self.source.raw(rest)}"
+            if values and all(self._is_safe(value, key) for value in values):
+                return f"{names.spell(key.name, self.syntax)} {self.source.raw(rest)}"
         for at, token in enumerate(tokens[:3]):
-            is_reversed = token.key in _COMPARISONS and self._is_constant(tokens[:at])
-            if is_reversed and (column := self._column(tokens[at + 1 :])):
-                return f"{self.source.raw(tokens[: at + 1])} {column}"
+            key = self._key(tokens[at + 1 :]) if token.key in _COMPARISONS else None
+            if key and self._is_safe(tokens[:at], key):
+                return f"{self.source.raw(tokens[: at + 1])} {names.spell(key.name, self.syntax)}"
         return None
 
-    def _column(self, tokens: Tokens) -> str | None:
-        parts = [names.identity(part, self.source.syntax) for part in names.column_parts(tokens)]
+    def _key(self, tokens: Tokens) -> Known | None:
+        parts = [names.identity(part, self.syntax) for part in names.column_parts(tokens)]
         is_ours = parts[:-1] == [self.label] or (len(parts) == 1 and not self.shares_names)
         return self.columns.get(parts[-1]) if is_ours else None
 
-    def _is_constant(self, tokens: Tokens) -> bool:
-        if key_at(tokens, 0) in ("-", "+", "DATE", "TIMESTAMP", "UUID"):
-            tokens = tokens[1:]
-        if len(tokens) == 3 and tokens[1].key == "::" and tokens[2].kind is Is.WORD:
-            tokens = tokens[:1]
-        if len(tokens) != 1:
+    def _is_safe(self, value: Tokens, key: Known) -> bool:
+        """Whether the value is a constant that cannot bring a text type or a collation of its own."""
+        if key_at(value, 0) in ("-", "+", "DATE", "TIMESTAMP", "UUID"):
+            value = value[1:]
+        if keys(value[1:2]) == ["::"] and len(value) == 3:
+            value = value[:1] if _is_never_text(types.read(value[2].key, self.syntax)) else ()
+        if len(value) != 1:
             return False
-        # SQLite numbers a `?` after the parameters before it, so none may move then.
-        is_parameter = tokens[0].kind is Is.PARAMETER and not self.has_positional
-        return is_parameter or tokens[0].kind in (Is.STRING, Is.NUMBER) or tokens[0].key in ("TRUE", "FALSE")
+        token = value[0]
+        if token.kind is Is.PARAMETER:
+            # A driver may send it as text, which Postgres compares with a citext key by letter case.
+            is_untyped = not self.syntax.has_time_types
+            return self.copies_parameters and (is_untyped or _is_never_text(key.type))
+        if token.kind is Is.STRING:
+            return self.source.text[token.start] not in "bBnNxX"  # these prefixes give it a type
+        return token.kind is Is.NUMBER or token.key in ("TRUE", "FALSE")

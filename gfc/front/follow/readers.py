@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from gfc.front.follow.follower import Follower
+from gfc.front.follow.shapes import Known
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Token, Tokens, key_at, walk
 from gfc.front.parse import items
@@ -58,7 +59,9 @@ class Readers:
             if token and (token.is_name or token.kind is Is.STRING) and not (after and after.key == ".")
         )
 
-    def of(self, site: Found, columns: Mapping[str, str]) -> Iterator[tuple[Select, Join, Mapping[str, str]]]:
+    def of(
+        self, site: Found, columns: Mapping[str, Known]
+    ) -> Iterator[tuple[Select, Join, Mapping[str, Known]]]:
         """Gives each reader, innermost first, with those of `columns` (by identity) that it can still see."""
         reader, visited = self._of_site.get(site), set()
         while reader and reader[0].tokens[0] not in visited:
@@ -68,7 +71,7 @@ class Readers:
             columns = self._passed_on(select, join, columns)
             reader = self._of_query.get((select.tokens[0], select.tokens[-1])) if columns else None
 
-    def _passed_on(self, select: Select, join: Join, columns: Mapping[str, str]) -> Mapping[str, str]:
+    def _passed_on(self, select: Select, join: Join, columns: Mapping[str, Known]) -> Mapping[str, Known]:
         """Nothing, unless the select only picks rows and columns, one row at a time."""
         if (
             len(select.joins) > 1
@@ -90,4 +93,4 @@ class Readers:
                 passed.add(parts[-1])
             else:
                 return {}
-        return {identity: sql for identity, sql in columns.items() if identity in passed}
+        return {identity: key for identity, key in columns.items() if identity in passed}
