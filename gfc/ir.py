@@ -34,6 +34,13 @@ class Type:
     # True if the statement says so, as a cast does. A schema may be stale, so the SQL checks its types.
     is_certain: bool = field(default=False, compare=False)
 
+    @property
+    def has_one_spelling(self) -> bool:
+        """Whether equal values are always identical, unlike 1.0 and 1.00, 0 and -0, or citext's a and A."""
+        if self.kind in (Kind.TEXT, Kind.OTHER):
+            return self.sql.upper().startswith(("TEXT", "STRING", "VARCHAR", "CHARACTER VARYING", "UUID"))
+        return self.scale is not None if self.kind is Kind.DECIMAL else self.kind is not Kind.FLOAT
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -167,6 +174,14 @@ class GapFill:
     bin_start: Column | None = None
     is_generated: Column | None = None
     prefix: str = "gf_"  # no name in the statement starts with it, so helpers cannot capture one
+
+    @property
+    def filters_keep_series(self) -> bool:
+        """Whether the engine may apply any outer condition on the partition columns to the input.
+
+        Postgres and SQLite do so unless something blocks it, even where it tells equal keys apart.
+        """
+        return all(column.type and column.type.has_one_spelling for column in self.partition)
 
     @property
     def bounds(self) -> tuple[Point, Point] | None:

@@ -76,7 +76,7 @@ class QueryScope(Scope):
         relation, self._keys = clause.relation, [column.sql for column in clause.partition]
         is_open = bool(clause.partition) and relation.may_be_filtered and relation.partition_filter is None
         # An outer condition on the partition may yet reach an index, unless a stored CTE blocks it.
-        self.passes_filters = is_open and target.reaches_index(relation)
+        self.passes_filters = is_open and clause.filters_keep_series and target.reaches_index(relation)
         self._settings: dict[str, Settings] = {}
         self._early: list[str] = []  # the steps that settings may read
         self._steps: list[str] = []
