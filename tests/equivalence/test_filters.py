@@ -87,7 +87,9 @@ def test_a_parameter_of_type_text_on_a_citext_key(bench, schema):
     indirect=["engine"],
 )
 def test_a_key_that_ignores_letter_case(bench, schema, type_, exactly):
-    load_one_series(bench, type_, "'a'", "'A'")
+    bench.load_native(
+        {"k": type_, "ts": "integer", "v": "integer"}, [("a", 0, 0), ("A", 10, 100), ("a", 20, 20)]
+    )
     check(bench, schema, "k = 'a'", ALL_THREE)
     check(bench, schema, exactly, OUTER_TWO)
 

@@ -50,6 +50,25 @@ def test_one_spelling_of_a_bound_serves_every_target(run, start, end, hours):
 
 
 @pytest.mark.parametrize(
+    ("end", "days"),
+    [
+        ("(SELECT max(d) FROM front_days) + 1", 3),
+        ("(SELECT max(d) + 2 * 2 - 1 FROM front_days)", 5),
+        ("(SELECT max(d) + CAST(count(*) FILTER (WHERE n > 0) + 1 AS int) FROM front_days)", 5),
+        ("(SELECT max(d) + (CASE WHEN true THEN 1 END + 1) FROM front_days)", 4),
+        ("(SELECT max(d + n) FROM front_days)", 6),
+        ("coalesce((SELECT max(d) FROM front_days), current_date) + 1 + INTERVAL 2 DAYS", 5),
+        ("(SELECT max(d) FROM front_days WHERE n + 1 = 5 AND d >= DATE '2026-02-02' - 1) + 2", 4),
+    ],
+)
+def test_a_number_added_to_a_date_is_days(engine, end, days):
+    engine.load("front_days", {"d": "date", "n": "integer"}, [("2026-01-30", 4), ("2026-02-01", 4)])
+    sql = f"""SELECT count(*) FROM front_days
+        GAP FILL (ORDER BY d BIN WIDTH INTERVAL 1 DAY FROM '2026-01-30' TO {end})"""
+    assert engine.query(gfc.compile(sql, engine.name)).rows() == [(days,)]
+
+
+@pytest.mark.parametrize(
     "relation",
     [
         "SELECT n, v FROM front_d JOIN (SELECT 1 AS k) one USING (k) JOIN front_k USING (k)",

@@ -7,24 +7,29 @@ from itertools import pairwise
 
 from gfc.errors import CompileError
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, unbracket
+from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, unbracket, walk, word_set
 from gfc.front.parse import intervals, items
 from gfc.front.parse.units import Amount
 from gfc.front.resolve import times
 from gfc.ir import DAY_NANOS, TimeLiteral
 
+_JOINS_OPERAND = word_set("+ - * / % || :: COLLATE FILTER IN OVER")
 
-def respell(source: Source, tokens: Tokens, in_query: bool = False) -> None:
+
+def respell(source: Source, tokens: Tokens, may_be_date: bool, in_query: bool = False) -> None:
     """Records the replacements in `source`."""
     for token in tokens:
         if token.inner and not token.site and not source.is_replaced(token):
-            respell(source, token.inner, in_query or token.is_query)
+            respell(source, token.inner, may_be_date, in_query or token.is_query)
     for before, after in pairwise(tokens):
         if before.key == "-" and after.is_jinja:  # a negative value would start a comment
             source.replace(before.start, before.end, "- ")
     index = 0
     while index < len(tokens):
-        index = (_with_types if source.syntax.has_time_types else _as_text)(source, tokens, index, in_query)
+        if source.syntax.has_time_types:
+            index = _with_types(source, tokens, index, in_query)
+        else:
+            index = _as_text(source, tokens, index, may_be_date, in_query)
 
 
 def _with_types(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
@@ -81,7 +86,7 @@ def _is_string(tokens: Tokens, index: int) -> bool:
     return index < len(tokens) and tokens[index].kind is Is.STRING
 
 
-def _as_text(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
+def _as_text(source: Source, tokens: Tokens, index: int, may_be_date: bool, in_query: bool) -> int:
     """Where times are text, `current_date - 7` would silently be a number: read an operand and its shifts."""
     end = _operand_end(tokens, index)
     operand = tokens[index:end]
@@ -93,6 +98,8 @@ def _as_text(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
     string = typed[1] if typed else operand[0] if _is_string(operand, 0) else None
     known = times.literal(source, string) if string and times.looks_iso(string) else None
     is_date = (typed and typed[0] == "DATE") or _is_date(operand)
+    if may_be_date and not (is_date or typed or known or is_now) and _starts_sum(tokens, index):
+        sql, end = _plus_days(source, tokens, sql, end)
     while key_at(tokens, end) in ("+", "-") and end + 1 < len(tokens):
         shift = _shift(source, tokens, end, bool(is_date), in_query)
         if shift is None:
@@ -115,11 +122,44 @@ def _as_text(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
             seconds = f"' || (({source.sql(amount.factor)}) * {count}) || '" if amount.factor else count
             sql, known = source.syntax.shift_time.format(time=sql, seconds=seconds), None
         is_date, end = is_date and not amount.elapsed % DAY_NANOS, stop
+        if is_date and in_query:  # where it may be compared, as text, with a column of dates
+            sql = f"date({sql})"
     if not in_query:
         _refuse_number(source, tokens, index, end, bool(known or typed or is_now or is_date))
     if typed or is_now or end > index + len(operand):
         source.replace(tokens[index].start, tokens[end - 1].end, sql)
     return end
+
+
+def _starts_sum(tokens: Tokens, index: int) -> bool:
+    """Whether a whole operand, other than a number, starts here and is not part of other arithmetic."""
+    is_joined = index > 0 and (tokens[index - 1].ends_operand or tokens[index - 1].key in _JOINS_OPERAND)
+    return not is_joined and tokens[index].ends_operand and tokens[index].kind is not Is.NUMBER
+
+
+def _plus_days(source: Source, tokens: Tokens, sql: str, start: int) -> tuple[str, int]:
+    """Adds the numbers that follow `sql`, as days if it turns out to be a date. Also gives their end."""
+    end = index = start
+    while key_at(tokens, index) in ("+", "-", "*", "/", "%") and index + 1 < len(tokens):
+        sign, first = tokens[index].key, tokens[index + 1]
+        is_constant = first.kind in (Is.NUMBER, Is.PARAMETER) or first.is_jinja
+        # Anything else after a minus may be a second date.
+        if (
+            (index == start and sign not in "+-")
+            or (sign == "-" and not is_constant)
+            or not first.ends_operand
+        ):
+            break
+        if any(token.key == "INTERVAL" for token in walk([first])) or times.type_length(tokens, index + 1):
+            break
+        index = _operand_end(tokens, index + 1)
+        if key_at(tokens, index) not in _JOINS_OPERAND - {"+", "-"}:
+            end = index
+    if end == start:
+        return sql, end
+    days = source.sql(tokens[start:end])
+    shifted = f"date({sql}, (0 {days}) || ' days')"
+    return f"CASE WHEN {sql} LIKE '____-__-__' THEN {shifted} ELSE {sql} {days} END", end
 
 
 def _refuse_number(source: Source, tokens: Tokens, start: int, end: int, is_time: bool) -> None:

@@ -28,7 +28,7 @@ def signed_number(tokens: Tokens) -> Fraction | None:
     return intervals.number("".join(token.text for token in tokens))
 
 
-def expression(source: Source, tokens: Tokens, is_outer: IsOuter) -> Expression:
+def expression(source: Source, tokens: Tokens, is_outer: IsOuter, may_be_date: bool = False) -> Expression:
     """A value that is not a literal."""
     for token in tokens:
         if token.kind is Is.BLOCK:
@@ -38,7 +38,7 @@ def expression(source: Source, tokens: Tokens, is_outer: IsOuter) -> Expression:
         from gfc.front.resolve import expressions, portable
 
         expressions.check(source, tokens, is_outer)
-        portable.respell(source, tokens)
+        portable.respell(source, tokens, may_be_date)
     return Expression(source.sql(tokens))
 
 
@@ -54,7 +54,7 @@ def constant(
     number = signed_number(tokens)
     is_word = keys(tokens) in (["TRUE"], ["FALSE"], ["NULL"])
     if not (number is not None or is_word or (len(tokens) == 1 and tokens[0].kind is Is.STRING)):
-        return expression(source, tokens, is_outer)
+        return expression(source, tokens, is_outer, type_ is None or type_.kind not in NUMBERS)
     if type_ and tokens[0].key != "NULL" and not tokens[0].templated:
         problem = _misfit(source, tokens[0], number, type_)
         if problem:
