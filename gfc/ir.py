@@ -179,7 +179,7 @@ class GapFill:
     def filters_keep_series(self) -> bool:
         """Whether the engine may apply any outer condition on the partition columns to the input.
 
-        Postgres and SQLite do so unless something blocks it, even where it tells equal keys apart.
+        Postgres, SQLite and Spark do so unless something blocks it, even where it tells equal keys apart.
         """
         return all(column.type and column.type.has_one_spelling for column in self.partition)
 

@@ -154,7 +154,7 @@ class Rewriter:
         if len(joins := joins_in(site.relation)) < 2:
             return None
         joined = Joined(self.source, self.follower, site, joins)
-        for select, *_ in islice(self.readers.of(site, {}), 1):
+        for select, *_ in islice(self.filters.readers.of(site, {}), 1):
             joined.check_outside(select.tokens, select.joins)
         return joined
 

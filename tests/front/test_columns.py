@@ -3,7 +3,7 @@
 import pytest
 
 from gfc.ir import Kind, Stored
-from tests.front.helpers import HOURLY, SMALL, clause_of, options
+from tests.front.helpers import HOURLY, SMALL, WIDE, clause_of, options
 
 DECIMAL = "numeric(5,2)"
 
@@ -214,3 +214,42 @@ def test_a_partition_filter_passes_through_plain_selects(sql, pushed):
 )
 def test_the_kind_of_a_literal(written, kind):
     assert options(f"{HOURLY} FILL (v CONSTANT {written})").fills[0].constant.kind is kind
+
+
+@pytest.mark.parametrize(
+    ("option", "columns"),
+    [
+        ("ONE ROW PER BIN", "k int, ts TIMESTAMP"),
+        (
+            "ONE ROW PER BIN FILL (s FFILL, v LINEAR) IS_GENERATED AS d BIN_START",
+            f"k int, ts TIMESTAMP, s varchar(3), v {DECIMAL}, bin_start TIMESTAMP, d BOOLEAN",
+        ),
+        (
+            "AGGREGATE (count(*) AS n, max(t.d) AS v, sum(v) + 1 AS w) FILL (w FFILL)",
+            "k int, ts TIMESTAMP, n BIGINT, v date, w None",
+        ),
+        ("AGGREGATE (min(time_bucket('1 hour', z)) AS z)", "k int, ts TIMESTAMP, z TIMESTAMPTZ"),
+        ("ONE ROW PER BIN FOR EACH (SELECT k::bigint AS k, ts FROM t) FROM ts TO ts", "k None, ts TIMESTAMP"),
+    ],
+)
+def test_the_columns_of_a_resampled_relation(option, columns):
+    sql = f"FROM t GAP FILL (PARTITION BY k {HOURLY} {option}) GAP FILL ({HOURLY})"
+    found = clause_of(sql, schema=WIDE).relation.columns
+    assert ", ".join(f"{column.name} {column.type and column.type.sql}" for column in found) == columns
+
+
+def test_a_resampled_relation_is_listed_without_a_schema():
+    sql = f"FROM u GAP FILL (PARTITION BY k {HOURLY} AGGREGATE (count(*) AS v)) @G"
+    assert [column.name for column in clause_of(sql).relation.columns] == ["k", "ts", "v"]
+    assert clause_of(sql.replace("BY k", "BY {{ key }}")).relation.columns is None
+
+
+def test_an_aggregate_has_a_type_and_on_sqlite_a_place():
+    body = f"{HOURLY} AGGREGATE (max(v) AS a) FILL (a LINEAR)"
+    assert options(body, "duckdb", SMALL).fills[0].column.type.sql == DECIMAL
+    assert options(body, "sqlite").fills[0].column.stored == Stored(None, "t", "v")
+
+
+def test_no_filter_is_pushed_past_for_each():
+    sql = f"SELECT * FROM t GAP FILL (PARTITION BY k {HOURLY} FOR EACH (FROM u) FROM a TO b) WHERE k = 1"
+    assert clause_of(sql).relation.partition_filter is None

@@ -19,7 +19,7 @@ def column(source: Source, tokens: Tokens, namespace: Namespace) -> Known:
     if parts := names.column_parts(tokens):
         label = names.identity(parts[-2], syntax) if len(parts) > 1 else None
         shape = namespace.row if label is None else namespace.labels.get(label, Shape())
-        return shape.find(names.stored(parts[-1], syntax), names.identity(parts[-1], syntax))
+        return shape.named(parts[-1], syntax)
     if written := items.cast_type(tokens):
         type_ = (
             None

@@ -37,7 +37,7 @@ class Filters:
             return None
         shape, syntax = self.follower.places[site].input, source.syntax
         written = [tokens[-1] for tokens in clause.partition if not tokens[-1].templated]
-        found = [shape.find(names.stored(name, syntax), names.identity(name, syntax)) for name in written]
+        found = [shape.named(name, syntax) for name in written]
         conditions = [
             condition
             for select, join, columns in self.readers.of(site, {key.identity: key for key in found})

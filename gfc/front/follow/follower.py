@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gfc.front.follow import computed, shapes
+from gfc.front.follow import computed, outputs, shapes
 from gfc.front.follow.schema import Catalog
 from gfc.front.follow.shapes import UNKNOWN, Known, Namespace, Shape
 from gfc.front.lex import names
@@ -16,7 +16,7 @@ from gfc.front.parse.clause import Clause
 from gfc.front.parse.outline import Cte, Join, Select
 from gfc.front.parse.relations import Item
 from gfc.front.parse.scan import Found
-from gfc.ir import Kind, Type
+from gfc.ir import Type
 
 
 class Place(NamedTuple):
@@ -27,6 +27,7 @@ class Place(NamedTuple):
     scope: Namespace
     is_correlated: bool  # an outer query's columns are in reach
     series: Shape  # of the subquery in FOR EACH
+    aggregates: Shape
 
 
 class Call(NamedTuple):
@@ -178,29 +179,31 @@ class Follower:
             shape = shape.derive(is_table=False)
         if shape.is_listed:
             shape.see()  # the lowering may pair its `*` with a list
-        self._visit([token for token in site.clause[2].inner if token is not clause.for_each], inner)
+        # FOR EACH and AGGREGATE are followed below, as each has names of its own.
+        firsts = {each.expression[0] for each in clause.aggregates}
+        rest = [token for token in site.clause[2].inner if firsts.isdisjoint(token.inner[:1])]
+        self._visit([token for token in rest if token is not clause.for_each], inner)
         series = self.query(clause.for_each.inner, inner) if clause.for_each else Shape()
         series.see()
-        time = clause.order[0].column[-1]
-        time_column = shape.find(names.stored(time, self.syntax), self._identity(time))
-        appended = [
-            (clause.bin_start, time_column.type),
-            (clause.is_generated, Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)),
-        ]
-        columns = [self._known(name)._replace(type=type_) for name, type_ in appended if name]
-        output = shape.derive([*shape.columns, *columns], is_table=False)
-        if any(name and name.templated for name, _ in appended):
-            output = shapes.opaque([output])
-        self.places[site] = Place(self._for_fills(shape, clause), output, inner, is_correlated, series)
+        aggregates = self._aggregates(site, shape, inner)
+        filled = outputs.for_fills(shape, clause, self.syntax)
+        grouped = outputs.for_fills(aggregates, clause, self.syntax)
+        output = outputs.of_clause(clause, shape, aggregates, series, self.syntax)
+        self.places[site] = Place(filled, output, inner, is_correlated, series, grouped)
         return output
 
-    def _for_fills(self, shape: Shape, clause: Clause) -> Shape:
-        """A sum has the scale of its terms, which LINEAR needs, but a constant need not fit their type."""
-        linear = {self._identity(fill.column[-1]) for fill in clause.fills if fill.method.key == "LINEAR"}
-        return shape.derive(
-            column._replace(stored=()) if column.is_sum and column.identity not in linear else column
-            for column in shape.columns
-        )
+    def _aggregates(self, site: Found, shape: Shape, outer: Namespace) -> Shape:
+        scope, columns = Namespace(outer), []
+        scope.row, scope.has_relations = shape, True
+        if label := site.relation.label:
+            scope.labels[self._identity(self.label(site.relation) or label)] = shape
+        for expression, name in self.clauses[site].aggregates:
+            self._visit(expression, scope)
+            column = computed.column(self.source, expression, scope)
+            columns.append(
+                column._replace(name=names.stored(name, self.syntax), identity=self._identity(name))
+            )
+        return Shape(columns, is_complete=True)
 
     def _item(self, item: Tokens, scope: Namespace) -> Shape:
         if found := items.star(item):

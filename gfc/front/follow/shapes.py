@@ -9,7 +9,7 @@ from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from gfc.front.lex import names
-from gfc.front.lex.source import Tokens
+from gfc.front.lex.source import Token, Tokens
 from gfc.ir import Column, Stored, Type
 from gfc.syntax import Syntax
 
@@ -78,6 +78,9 @@ class Shape:
         if identity in self._by_name:
             return self._by_name[identity]
         return Known(name, identity, stored=tuple(Stored(*table, name) for table in self.rest))
+
+    def named(self, name: Token, syntax: Syntax) -> Known:
+        return self.find(names.stored(name, syntax), names.identity(name, syntax))
 
     def derive(self, columns: Iterable[Known] | None = None, *, is_table: bool = True) -> Shape:
         """A shape that shows the same relation, perhaps with these columns, or no longer as a table."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from gfc import ir
 from gfc.front.follow.follower import Place
@@ -106,7 +107,11 @@ class Resolver:
             if self.joined:
                 self.joined.unqualify(expression)
             function, argument = self._plain_call(unbracket(expression))
-            aggregate = ir.Aggregate(self._written(name), source.sql(expression), function, argument)
+            known = self.place.aggregates.named(name, self.syntax).column(self.syntax)
+            column = replace(
+                self._written(name, known.type), stored=known.stored, also_stored=known.also_stored
+            )
+            aggregate = ir.Aggregate(column, source.sql(expression), function, argument)
             aggregates[self._claim(name, "in AGGREGATE")] = aggregate
         return aggregates
 
