@@ -11,7 +11,8 @@ from gfc.errors import CompileError
 from gfc.front.follow.schema import Catalog, Schema
 from gfc.front.lex import tokens
 from gfc.front.lex.source import Edit, Source, check_size, splice
-from gfc.front.parse.scan import Found, scan
+from gfc.front.parse.relations import Found
+from gfc.front.parse.scan import scan
 from gfc.front.rewrite import Rewriter
 from gfc.lower import lower, lower_bucket
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gfc import ir
 from gfc.from_spark import values
 from gfc.from_spark.scope import Field, Shape, TableName, stored_name
-from gfc.from_spark.values import Kind, Source, Type
+from gfc.from_spark.values import Kind, Origin, Type
 from gfc.from_spark.writers import Writer
 from gfc.front.follow import schema, types
 from gfc.front.lex.source import Is, Token
@@ -42,7 +42,7 @@ class Catalog(schema.Catalog):
         if table is None or not table.is_complete:
             return name, unknown
         fields = (
-            Field(column, self._type(w, declared or "", Source(name, column)))
+            Field(column, self._type(w, declared or "", Origin(name, column)))
             for column, declared in table.columns.items()
         )
         return name, Shape(tuple(fields), counts=((name, len(table.columns)),))
@@ -54,7 +54,7 @@ class Catalog(schema.Catalog):
             shape = None if shape.open_tables else Shape(fields)
         self._defined[_key(name)] = shape
 
-    def _type(self, w: Writer, declared: str, source: Source) -> Type:
+    def _type(self, w: Writer, declared: str, source: Origin) -> Type:
         to = _spark_type(w, declared.upper(), types.read(declared, self.syntax))
         # SQLite keeps times as TEXT. Only Spark's own word says that a column holds none.
         may_be_time = to.kind in values.TIMES | {Kind.UNKNOWN, Kind.STRING} and declared.upper() != "STRING"
@@ -68,7 +68,7 @@ def _key(name: TableName) -> TableName:
 
 
 def _kept(of: Field, table: TableName) -> Type:
-    sources = frozenset({Source(table, of.name)} if of.type.sources else ())
+    sources = frozenset({Origin(table, of.name)} if of.type.sources else ())
     return replace(of.type, sources=sources, whole_seconds=False)
 
 

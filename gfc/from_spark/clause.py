@@ -29,7 +29,7 @@ from gfc.front.lex import names
 from gfc.front.lex.source import Is, Token, Tokens
 from gfc.front.parse.clause import parse
 from gfc.front.parse.intervals import evaluate
-from gfc.front.parse.scan import Found
+from gfc.front.parse.relations import Found
 
 if TYPE_CHECKING:
     from gfc.from_spark.queries import Translator

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from gfc.from_spark.values import UNKNOWN, Refusal, Source, Type, Value
+from gfc.from_spark.values import UNKNOWN, Origin, Refusal, Type, Value
 from gfc.from_spark.writers import Writer
 
 TableName = tuple[str, ...]
@@ -52,7 +52,7 @@ def stored_name(w: Writer, name: str) -> str:
 
 def guess(w: Writer, name: str, tables: Iterable[TableName]) -> Field:
     name = stored_name(w, name)
-    sources = frozenset(Source(table, name) for table in tables)
+    sources = frozenset(Origin(table, name) for table in tables)
     return Field(name, replace(UNKNOWN, sources=sources, as_stored=not w.has_types))
 
 

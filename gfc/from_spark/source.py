@@ -24,7 +24,8 @@ from gfc.from_spark.values import Kind, Refusal, Type, located
 from gfc.front.lex import source as front
 from gfc.front.lex.tokens import read
 from gfc.front.parse.intervals import leading
-from gfc.front.parse.scan import Found, scan
+from gfc.front.parse.relations import Found
+from gfc.front.parse.scan import scan
 
 _start = attrgetter("start")
 CALL = "\0"  # starts the name of a call

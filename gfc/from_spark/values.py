@@ -65,7 +65,7 @@ VAGUE = frozenset({Kind.UNKNOWN, Kind.NUMBER, Kind.TIME})
 
 
 @dataclass(frozen=True, order=True)
-class Source:
+class Origin:
     """A column of a table that the schema does not describe. The engine's catalog knows its type."""
 
     table: tuple[str, ...]
@@ -78,7 +78,7 @@ class Type:
     precision: int = 0  # an integer's is that of the DECIMAL that Spark widens it to
     scale: int = 0  # of a timestamp: 9 if it has nanoseconds
     in_days: bool | None = False  # INTERVAL DAY, which keeps a DATE a DATE. None if unknown
-    sources: frozenset[Source] = frozenset()  # where a value of unknown type comes from
+    sources: frozenset[Origin] = frozenset()  # where a value of unknown type comes from
     # A NUMBER's type if its sources are the narrowest integers, and if they are the widest.
     if_integers: tuple[Type, Type] | None = None
     in_floats: bool = False  # a NUMBER that the engine holds as a double, even if Spark's is a DECIMAL

@@ -16,8 +16,8 @@ from gfc.front.follow.schema import Catalog
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Token, Tokens, split, walk
 from gfc.front.parse.clause import parse
-from gfc.front.parse.relations import Item
-from gfc.front.parse.scan import Found, misplaced
+from gfc.front.parse.relations import Found, Item
+from gfc.front.parse.scan import misplaced
 from gfc.front.resolve import portable, spellings
 from gfc.front.resolve.joins import Joined, joins_in
 from gfc.front.resolve.resolver import Resolver
@@ -207,8 +207,8 @@ class Rewriter:
     def _label(self, site: Found) -> str | None:
         """The name that qualifies the relation's columns. A result without an alias takes it too."""
         item = site.relation
-        while item.alias is None and item.body and item.body.site:
-            item = item.body.site.relation
+        while item.alias is None and item.site:
+            item = item.site.relation
         label = item.label
         if label and (item.alias or (label.is_name and not label.templated)):
             return self.source.raw([label])
@@ -233,7 +233,7 @@ def _nested(tokens: Tokens, in_query: bool = False) -> Iterator[tuple[Token, boo
     """The tokens at every depth outside other clauses, and whether each is in a subquery."""
     for token in tokens:
         yield token, in_query
-        yield from () if token.site else _nested(token.inner, in_query or token.is_query)
+        yield from () if token.is_site else _nested(token.inner, in_query or token.is_query)
 
 
 def _free_prefixes(text: str) -> Iterator[str]:

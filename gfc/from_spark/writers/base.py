@@ -23,8 +23,8 @@ from gfc.from_spark.values import (
     STRING,
     ZONED,
     Kind,
+    Origin,
     Refusal,
-    Source,
     Type,
     Value,
 )
@@ -141,10 +141,10 @@ class Writer(ABC):
         return self.guard(sql, self.has_type(sql, *families), message)
 
     @abstractmethod
-    def catalog(self, source: Source, families: Sequence[Family], negate: bool) -> str:
+    def catalog(self, source: Origin, families: Sequence[Family], negate: bool) -> str:
         """A query that has a row if the column is declared with one of the types (or with none of them)."""
 
-    def declared(self, sources: Iterable[Source], *families: Family, negate: bool = False) -> str:
+    def declared(self, sources: Iterable[Origin], *families: Family, negate: bool = False) -> str:
         queries = [self.catalog(source, families, negate) for source in sorted(sources)]
         return f"EXISTS ({' UNION ALL '.join(queries)})" if queries else "FALSE"
 

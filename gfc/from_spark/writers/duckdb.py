@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import ClassVar
 
-from gfc.from_spark.values import DOUBLE, NEEDS_SCHEMA, NTZ, STRING, Kind, Source, Type, Value, decimal
+from gfc.from_spark.values import DOUBLE, NEEDS_SCHEMA, NTZ, STRING, Kind, Origin, Type, Value, decimal
 from gfc.from_spark.writers.base import Family, Writer
 
 _TYPES = {
@@ -58,7 +58,7 @@ class DuckDBWriter(Writer):
     def has_type(self, sql: str, *families: Family) -> str:
         return _is_one_of(f"typeof({sql})", families)
 
-    def catalog(self, source: Source, families: Sequence[Family], negate: bool) -> str:
+    def catalog(self, source: Origin, families: Sequence[Family], negate: bool) -> str:
         return (
             f"SELECT 1 FROM pragma_table_info({self.string(self.table(source.table))})"
             f" WHERE lower(name) = lower({self.string(source.column)})"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from gfc.from_spark.values import BIGINT, DOUBLE, STRING, Kind, Source, Type, Value
+from gfc.from_spark.values import BIGINT, DOUBLE, STRING, Kind, Origin, Type, Value
 from gfc.from_spark.writers.base import Family, Writer
 
 _TYPES = {
@@ -65,7 +65,7 @@ class PostgresWriter(Writer):
     def unless_type(self, sql: str, families: Sequence[Family], message: str) -> str:
         return super().unless_type(sql, families, message) if _TYPES.keys() & families else sql
 
-    def catalog(self, source: Source, families: Sequence[Family], negate: bool) -> str:
+    def catalog(self, source: Origin, families: Sequence[Family], negate: bool) -> str:
         table = self.string(self.table(source.table))
         return (
             f"SELECT FROM pg_attribute WHERE attrelid = to_regclass({table})"

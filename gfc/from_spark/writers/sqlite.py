@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from gfc.from_spark.values import DOUBLE, INT, NEEDS_SCHEMA, SECOND, TIMES, Kind, Refusal, Source, Type, Value
+from gfc.from_spark.values import DOUBLE, INT, NEEDS_SCHEMA, SECOND, TIMES, Kind, Origin, Refusal, Type, Value
 from gfc.from_spark.writers.base import Family, Writer
 from gfc.from_spark.writers.duckdb import STRFTIME, strftime_pattern
 
@@ -119,7 +119,7 @@ class SQLiteWriter(Writer):
         }
         return f"({' OR '.join(tests[family] for family in families if family in tests) or 'FALSE'})"
 
-    def catalog(self, source: Source, families: Sequence[Family], negate: bool) -> str:
+    def catalog(self, source: Origin, families: Sequence[Family], negate: bool) -> str:
         table = ", ".join(map(self.string, reversed(source.table)))
         tests = " OR ".join(f"upper(type) GLOB '{shape}'" for key in families for shape in _DECLARED[key])
         return (

@@ -16,7 +16,7 @@ from gfc.front.follow.shapes import Known
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket, walk
 from gfc.front.parse.outline import Join, Select
-from gfc.front.parse.scan import Found
+from gfc.front.parse.relations import Found
 from gfc.ir import Type
 from gfc.syntax import NUMBERS, TIMES
 

@@ -14,8 +14,7 @@ from gfc.front.lex.source import Source, Token, Tokens, key_at, keys, split, wal
 from gfc.front.parse import items, outline
 from gfc.front.parse.clause import Clause
 from gfc.front.parse.outline import Cte, Join, Select
-from gfc.front.parse.relations import Item
-from gfc.front.parse.scan import Found
+from gfc.front.parse.relations import Found, Item
 from gfc.ir import Type
 
 
@@ -143,14 +142,14 @@ class Follower:
 
     def _relation(self, item: Item, scope: Namespace) -> Shape:
         body = item.body
-        if body and body.site:
-            shape = self._site(body.site, scope)
+        if item.site:
+            shape = self._site(item.site, scope)
         elif body and item.is_subquery:
             shape = self.query(body.inner, scope)
         elif body:
             inner, joins = Namespace(scope), outline.joins(body.inner)
             shape = self._joins(joins, inner).derive(is_table=False)
-            if len(joins) == 1 and joins[0].item.body and joins[0].item.body.site:
+            if len(joins) == 1 and joins[0].item.site:
                 self.bracketed.append(item)
             scope.labels.update(inner.labels.maps[0])
         elif item.is_call or not item.name:
@@ -232,8 +231,8 @@ class Follower:
         """Looks through expressions for subqueries, time_bucket, and whatever reads a whole row."""
         for at, token in enumerate(tokens):
             after = key_at(tokens, at + 1)
-            if token.site:
-                self._site(token.site, scope).see()
+            if isinstance(token, Found):
+                self._site(token, scope).see()
             elif token.is_query:
                 self.query(token.inner, scope).see()
             elif token.inner:

@@ -12,7 +12,7 @@ from gfc.front.lex import names
 from gfc.front.lex.source import Is, Token, Tokens, key_at, walk
 from gfc.front.parse import items
 from gfc.front.parse.outline import MAX_JOINS, Join, Select
-from gfc.front.parse.scan import Found
+from gfc.front.parse.relations import Found
 
 _Reader = tuple[Select, Join]
 
@@ -26,8 +26,8 @@ class Readers:
         for select in follower.selects:
             for join in select.joins if len(select.joins) <= MAX_JOINS else ():
                 item = join.item
-                if item.body and item.body.site:
-                    self._of_site[item.body.site] = select, join
+                if item.site:
+                    self._of_site[item.site] = select, join
                 elif item.body and item.is_subquery:
                     self._add(item.body, (select, join))
                 elif len(item.name) == 1 and not item.is_call:

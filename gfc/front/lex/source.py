@@ -5,13 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gfc.errors import CompileError
 from gfc.syntax import Syntax
-
-if TYPE_CHECKING:
-    from gfc.front.parse.scan import Found
 
 MAX_CHARACTERS = 10_000_000
 MAX_BRACKET_DEPTH = 100
@@ -43,7 +40,7 @@ _OPERATORS = word_set(
 
 
 class Token:
-    __slots__ = ("end", "inner", "key", "kind", "site", "start", "templated", "text")
+    __slots__ = ("end", "inner", "key", "kind", "start", "templated", "text")
 
     def __init__(self, kind: Is, start: int, end: int, text: str = "", key: str = "") -> None:
         self.kind = kind
@@ -53,11 +50,14 @@ class Token:
         self.key = key  # a possible keyword in upper case, a symbol or an opening bracket; else empty
         self.templated = False  # holds Jinja
         self.inner: Sequence[Token] = ()
-        self.site: Found | None = None
 
     @property
     def is_name(self) -> bool:
         return self.kind is Is.WORD or self.kind is Is.NAME
+
+    @property
+    def is_site(self) -> bool:
+        return self.kind is Is.SITE
 
     @property
     def is_jinja(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gfc.front.lex.source import Is, Source, Token, Tokens, walk
 from gfc.front.parse import grammar
 from gfc.front.parse.grammar import Node
-from gfc.front.parse.scan import Found
+from gfc.front.parse.relations import Found
 
 
 class SortKey(NamedTuple):

@@ -54,8 +54,9 @@ class Item:
                 end += 1
         elif self.name and key_at(tokens, end) == "(":
             self.is_call, end = True, end + 1
-        elif not self.name and index < len(tokens) and (tokens[index].key == "(" or tokens[index].site):
+        elif not self.name and index < len(tokens) and (tokens[index].key == "(" or tokens[index].is_site):
             self.body, end = tokens[index], index + 1
+        self.site = self.body if isinstance(self.body, Found) else None
         self.head = tokens[:end]  # all before the alias
         self.is_valid = bool(self.name or self.body or self.is_call)
         self.extras: list[Token] = []  # TABLESAMPLE, PIVOT, WITH ORDINALITY and the like
@@ -79,20 +80,33 @@ class Item:
     @property
     def label(self) -> Token | None:
         """The name that qualifies its columns."""
-        if self.alias or not (self.body and self.body.site):
+        if self.alias or not self.site:
             return self.alias or (self.name[-1] if self.name else None)
-        return self.body.site.relation.label
+        return self.site.relation.label
 
     @property
     def is_subquery(self) -> bool:
-        if self.body is None or self.body.site:
+        if self.body is None or self.site:
             return False
         inner = self.body.inner
         is_macro = bool(inner) and inner[0].templated and not is_relation_tag(inner[0].text)
         return self.body.is_query or (
-            is_macro and not any(token.key == "JOIN" or token.site for token in inner)
+            is_macro and not any(token.key == "JOIN" or token.is_site for token in inner)
         )
 
     @property
     def keeps_columns(self) -> bool:
         return not self.extras or self.extras[0].key in ("TABLESAMPLE", "INDEXED", "NOT")
+
+
+class Found(Token):
+    """A clause and the relation that it fills, as one token."""
+
+    def __init__(self, relation: Item, clause: Tokens) -> None:
+        super().__init__(Is.SITE, clause[0].start, clause[2].end)
+        self.relation = relation
+        self.clause = clause  # GAP, FILL and the brackets
+        self.has_alias = False
+        self.follows_condition = False  # its relation is a whole join, whose brackets are not in the text
+        self.joins: list[str] = []  # the words that join it to the relation before it
+        self.height = 0  # how many clauses deep its relation goes

@@ -18,23 +18,11 @@ from gfc.front.lex.source import (
     word_set,
 )
 from gfc.front.lex.tokens import Statement, unmatched
-from gfc.front.parse.relations import JOIN_WORDS, Item, alias_at
+from gfc.front.parse.relations import JOIN_WORDS, Found, Item, alias_at
 
 _BEFORE_RELATION = frozenset(("FROM", "JOIN", "LATERAL", "USING", "PIVOT", "UNPIVOT", "SUMMARIZE"))
 _BOUNDARIES = word_set(", BY FROM HAVING INTO JOIN LATERAL LIMIT ON SELECT SET TABLE UPDATE USING WHERE")
 _EXAMPLE = "FROM readings GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR)"
-
-
-class Found:
-    """A clause and the relation that it fills."""
-
-    def __init__(self, relation: Item, clause: Tokens) -> None:
-        self.relation = relation
-        self.clause = clause  # GAP, FILL and the brackets
-        self.has_alias = False
-        self.follows_condition = False  # its relation is a whole join, whose brackets are not in the text
-        self.joins: list[str] = []  # the words that join it to the relation before it
-        self.height = 0  # how many clauses deep its relation goes
 
 
 def scan(source: Source, statement: Statement, is_needed: bool = False) -> list[Found]:
@@ -116,19 +104,18 @@ class _Scanner:
         self._check_place(site, done, start, is_top)
         if site.joins and not _has_condition(tokens, after, site.joins):
             raise ambiguous(source, site, " ".join(site.joins))
-        token = Token(Is.SITE, done[start].start, clause[2].end)
-        for block in source.blocks_in(token.start, token.end):
-            if block.opened < token.start or block.closed > token.end:
+        site.start, site.inner = done[start].start, [*done[start:], *clause]
+        for block in source.blocks_in(site.start, site.end):
+            if block.opened < site.start or block.closed > site.end:
                 raise cut_by_block(source, block.start)
         for inner in reversed(self.found):
-            if inner.clause[0].start < token.start:
+            if inner.clause[0].start < site.start:
                 break
             site.height = max(site.height, inner.height + 1)
         if site.height >= MAX_CLAUSE_DEPTH:
             message = f"GAP FILL is nested more than {MAX_CLAUSE_DEPTH} deep"
             raise source.error(clause[0], message, "Move the inner clauses into CTEs.")
-        token.site, token.inner = site, [*done[start:], *clause]
-        done[start:] = [token]
+        done[start:] = [site]
         self.found.append(site)
 
     def _take_join(self, site: Found, done: list[Token], start: int) -> int:

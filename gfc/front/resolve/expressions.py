@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import sqlglot
 from sqlglot import exp
 
@@ -11,10 +13,9 @@ from gfc.front.parse.grammar import suggest
 from gfc.front.parse.terminals import OPTIONS
 from gfc.front.parse.units import UNITS
 from gfc.front.resolve import portable, times
-from gfc.front.resolve.values import IsOuter
 
 
-def check(source: Source, tokens: Tokens, is_outer: IsOuter) -> None:
+def check(source: Source, tokens: Tokens, is_outer: Callable[[list[str]], bool]) -> None:
     for at, token in enumerate(tokens[1:], 1):
         hint = token.kind is Is.WORD and tokens[at - 1].kind is not Is.SYMBOL and suggest(tokens, at, OPTIONS)
         if hint and token.key not in ("TIME", "AT", "ZONE") and tokens[at - 1].ends_operand:

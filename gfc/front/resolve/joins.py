@@ -16,13 +16,13 @@ from gfc.front.lex import names
 from gfc.front.lex.source import Source, Token, Tokens, key_at, keys, walk
 from gfc.front.parse import outline
 from gfc.front.parse.outline import Join
-from gfc.front.parse.relations import Item
-from gfc.front.parse.scan import Found, ambiguous
+from gfc.front.parse.relations import Found, Item
+from gfc.front.parse.scan import ambiguous
 
 
 def joins_in(item: Item) -> list[Join]:
     """The relations of a bracketed join at every depth, each after the brackets that hold it."""
-    if item.body is None or item.body.site or item.is_subquery or item.renames:
+    if item.body is None or item.site or item.is_subquery or item.renames:
         return []
     return [each for join in outline.joins(item.body.inner) for each in (join, *joins_in(join.item))]
 
@@ -34,7 +34,7 @@ def qualified(tokens: Tokens) -> Iterator[Tokens]:
             every = list(walk(token.inner))
             own = {each.text.lower() for at, each in enumerate(every) if key_at(every, at + 1) != "."}
             yield from (name for name in qualified(token.inner) if name[0].text.lower() not in own)
-        elif token.inner and not token.site:
+        elif token.inner and not token.is_site:
             yield from qualified(token.inner)
         elif token.is_name and key_at(tokens, at + 1) == "." and key_at(tokens, at - 1) != ".":
             is_column = at + 2 < len(tokens) and key_at(tokens, at + 3) != "("

@@ -19,7 +19,7 @@ _JOINS_OPERAND = word_set("+ - * / % || :: COLLATE FILTER IN OVER")
 def respell(source: Source, tokens: Tokens, may_be_date: bool, in_query: bool = False) -> None:
     """Records the replacements in `source`."""
     for token in tokens:
-        if token.inner and not token.site and not source.is_replaced(token):
+        if token.inner and not token.is_site and not source.is_replaced(token):
             respell(source, token.inner, may_be_date, in_query or token.is_query)
     for before, after in pairwise(tokens):
         if before.key == "-" and after.is_jinja:  # a negative value would start a comment

@@ -11,7 +11,7 @@ from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Token, Tokens, keys, unbracket, walk
 from gfc.front.parse import intervals
 from gfc.front.parse.clause import Aggregate, Clause, Fill
-from gfc.front.parse.scan import Found
+from gfc.front.parse.relations import Found
 from gfc.front.resolve import grids, spellings, times, two_grids, values
 from gfc.front.resolve.joins import Joined
 from gfc.ir import Column, Kind, Method
