@@ -27,6 +27,7 @@ __all__ = [
     "sites",
     "splice",
     "statements",
+    "untyped",
 ]
 
 _MAY_HAVE_CLAUSE = re.compile(r"gap\s*(?:fill|--|/\*|\{[#%])", re.IGNORECASE)
@@ -99,6 +100,14 @@ def clauses(
                 Resolved(_site(site), clause, (start[0].start, end[-1].end) if start and end else None)
             )
     return sorted(found, key=lambda resolved: resolved.site.clause)
+
+
+def untyped(text: str, target: str, schema: Schema) -> list[ir.Stored]:
+    """Returns the columns of dbt models whose types would shorten a template's SQL."""
+    rewriters = _compile(_source(text, target), target, schema, template=True)
+    return [
+        column for each in rewriters for place in each.follower.places.values() for column in place.untyped
+    ]
 
 
 def sites(text: str, target: str, *, template: bool | None = None) -> list[Site]:

@@ -62,6 +62,8 @@ def main(args: argparse.Namespace) -> int:
 
 def _messages(report: Report, check: bool) -> list[str]:
     messages = [_describe(change, check) for change in report.changes]
+    messages += [f"updated {os.path.relpath(path)}" for path in report.marked]
+    messages += [f"{os.path.relpath(path)}: hint: {hint}" for path, hint in report.hints]
     for path, warning in report.warnings:
         messages.append(warning.render(os.path.relpath(path)).replace(": error: ", ": warning: ", 1))
     messages += [error.render(os.path.relpath(path)) for path, error in report.errors]

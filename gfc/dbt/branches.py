@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from gfc.compiler import Edit, edits, splice
-from gfc.dbt.project import OTHER_ADAPTERS
+from gfc.compiler import Edit, edits, splice, untyped
 from gfc.errors import CompileError
+from gfc.front.follow.schema import ModelTypes
 from gfc.front.lex.source import Source
 from gfc.front.lex.templates import mask
 from gfc.targets import load
@@ -17,28 +18,45 @@ _REFUSAL = "{{ exceptions.raise_compiler_error('gfc: ' ~ target.type ~ ' is not 
 _RAW = re.compile(r"\{%[-+]?\s*raw\b")
 
 
-def compile_model(text: str, targets: Sequence[str], newline: str = "\n") -> str:
+class Settings(NamedTuple):
+    """What a project's models are compiled with."""
+
+    targets: Sequence[str]
+    adapters: Mapping[str, str]  # the target of each
+    types: ModelTypes
+
+
+def compile_model(text: str, settings: Settings, newline: str = "\n") -> str:
     """Returns `text` with each rewritten span as a choice on `target.type`, and the rest as it is."""
-    by_target = _compile_each(text, targets)
-    raw_spans = _raw_spans(text, targets[0])
+    by_target = _compile_each(text, settings)
+    raw_spans = _raw_spans(text, settings.targets[0])
     merged = []
     for start, end, inside in _spans(by_target):
         is_raw = any(opened <= start < closed for opened, closed in raw_spans)
         adapters: dict[str, list[str]] = {}
-        for target in targets:
+        for target in settings.targets:
             sql = splice(text, inside.get(target, []), start, end)
             names = adapters.setdefault("{% raw %}" + sql + "{% endraw %}" if is_raw else sql, [])
-            names += [target, *(name for name, served_by in OTHER_ADAPTERS.items() if served_by == target)]
+            names += [name for name, served_by in settings.adapters.items() if served_by == target]
         choice = re.sub(r"\r?\n", newline, _choice(adapters, _indent(text, start)))
         merged.append(Edit(start, end, "{% endraw %}" + choice + "{% raw %}" if is_raw else choice))
     return splice(text, merged)
 
 
-def _compile_each(text: str, targets: Sequence[str]) -> dict[str, list[Edit]]:
+def type_hint(text: str, settings: Settings) -> str | None:
+    """Says which columns' types would shorten the model."""
+    lacking: dict[str, dict[str, None]] = {}
+    for place in untyped(text, settings.targets[0], settings.types):
+        lacking.setdefault(place.table, {})[place.column] = None
+    listed = "; ".join(f"{', '.join(columns)} in {model}" for model, columns in lacking.items())
+    return f"the SQL would be shorter with a data_type for {listed}" if lacking else None
+
+
+def _compile_each(text: str, settings: Settings) -> dict[str, list[Edit]]:
     by_target, failures = {}, {}
-    for target in targets:
+    for target in settings.targets:
         try:
-            by_target[target] = edits(text, target, template=True)
+            by_target[target] = edits(text, target, settings.types, template=True)
         except CompileError as error:
             failures[target] = error
     for target, failure in failures.items():

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from gfc.errors import CompileError
 from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, walk
 from gfc.front.lex.tokens import read
+from gfc.front.parse.clause import parse
 from gfc.front.parse.scan import scan
 from gfc.targets import load
 
 _MICROBATCH = re.compile(r"""incremental_strategy["']?\s*[=:]\s*["']microbatch""")
 _FLAG = re.compile(r"\{%[-+]?\s*set\s+(\w+)\s*=[^%]*\bis_incremental\b")
 _LOSS = "the input of GAP FILL, so gaps between batches are not filled"
-_HINT = "Replace whole partitions: filter with `partition_column in (...)`. See docs/dbt.md."
+_HINT = "Give the clause every row, and limit its bounds or its result instead. See docs/dbt.md."
 
 
 def find_partial_inputs(text: str, target: str) -> list[CompileError]:
@@ -30,7 +31,8 @@ def find_partial_inputs(text: str, target: str) -> list[CompileError]:
     for statement in read(source, True):
         for site in scan(source, statement):
             has_clause = True
-            search = _Search(source, mention, _ctes(statement.tokens), _partition(site.clause[2].inner))
+            partition = {column[-1].text.lower() for column in parse(source, site).partition}
+            search = _Search(source, mention, _ctes(statement.tokens), partition)
             offsets.update(search.filters(site.relation.tokens))
     warnings = [
         source.error(at, f"this incremental filter cuts {_LOSS}", _HINT) for at in sorted(offsets)[:1]
@@ -85,13 +87,6 @@ class _Search:
 
 def _names(columns: Tokens) -> set[str]:
     return {column[-1].text.lower() for column in split(columns) if column}
-
-
-def _partition(clause: Tokens) -> set[str]:
-    words = keys(clause)
-    if words[0] != "PARTITION":
-        return set()
-    return _names(clause[2 : next(at for at in range(len(words)) if words[at : at + 2] == ["ORDER", "BY"])])
 
 
 def _ctes(statement: Tokens) -> dict[str, list[Token]]:

@@ -7,7 +7,6 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfc.dbt.project import PROJECT_FILE
 from gfc.errors import Error
 
 
@@ -23,7 +22,14 @@ class Index:
 
 def _list(kind: str) -> frozenset[Path]:
     # Stay in the current folder: the GIT_DIR that a hook inherits makes git take any other for the top.
-    command = ["git", "ls-files", "-z", kind, "--", ":(top,icase)*sql", f":(top)*{PROJECT_FILE}"]
+    command = [
+        "git",
+        "ls-files",
+        "-z",
+        kind,
+        "--",
+        *(f":(top,icase)*{end}" for end in ("sql", ".yml", ".yaml")),
+    ]
     try:
         result = subprocess.run(command, capture_output=True, check=False)
     except OSError as error:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,8 @@ from gfc.targets import NAMES
 
 PROJECT_FILE = "dbt_project.yml"
 SOURCE, OUTPUT = ".gfsql", ".sql"
-OTHER_ADAPTERS = {"databricks": "spark"}  # each target also serves the adapter of its own name
+# The target that serves each of dbt's adapters, unless a project says otherwise.
+ADAPTERS = {**{name: name for name in NAMES}, "databricks": "spark", "timescaledb": "postgres"}
 
 _INSTALLED = {"dbt_packages", "dbt_modules", "node_modules", "site-packages"}
 _SETTING = "vars:\n  gfc_targets: [duckdb, postgres]"
@@ -35,38 +37,49 @@ class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.file = root / PROJECT_FILE
-        self._settings = _load(self.file)
+        self._settings = load_yaml(self.file)
+
+    def adapters(self) -> dict[str, str]:
+        """Returns the target of each adapter, with those that `gfc_adapters` adds."""
+        added = self._variable("gfc_adapters") or {}
+        if not isinstance(added, dict) or not all(re.fullmatch(r"\w+", str(name)) for name in added):
+            hint = "Write it like this:\nvars:\n  gfc_adapters: {alloydb: postgres}"
+            raise Error("gfc_adapters must give a target for each adapter's name", hint)
+        return ADAPTERS | {
+            str(name).lower(): _target(str(target), ADAPTERS) for name, target in added.items()
+        }
 
     def targets(self) -> tuple[str, ...]:
         """Returns the targets that `gfc_targets` names."""
-        variables = _mapping(self._settings.get("vars"))
-        scoped = _mapping(variables.get(str(self._settings.get("name"))))
-        names = scoped.get("gfc_targets", variables.get("gfc_targets"))
+        names = self._variable("gfc_targets")
         if not names:
             misplaced = "gfc_targets" in self._settings
             raise Error(
                 "gfc_targets must be under vars" if misplaced else "the project names no targets",
                 f"Pass --target, or list the engines that the project runs on:\n{_SETTING}",
             )
-        return parse_targets(map(str, names) if isinstance(names, list) else [str(names)])
+        return parse_targets(map(str, names) if isinstance(names, list) else [str(names)], self.adapters())
 
     def models(self) -> list[Model]:
         """Returns each model that has a source or an output, sorted by path."""
         is_ignored = self._ignore_rules()
-        built = self.built_folders()
         found: dict[str, dict[str, str]] = {}
-        for top in self._paths("model-paths", "models"):
-            for folder, children, names in os.walk(top):
-                children[:] = [name for name in children if Path(folder, name) not in built]
-                for name in names:
-                    stem, suffix = os.path.splitext(name)
-                    if suffix.lower() in (SOURCE, OUTPUT) and name[0] not in ".#~":
-                        found.setdefault(os.path.join(folder, stem), {})[suffix.lower()] = suffix
+        for path in self._files(self._paths("model-paths", "models"), (SOURCE, OUTPUT)):
+            stem, suffix = os.path.splitext(path)
+            found.setdefault(stem, {})[suffix.lower()] = suffix
         models = (
             Model(Path(stem + suffixes.get(SOURCE, SOURCE)), Path(stem + suffixes.get(OUTPUT, OUTPUT)))
             for stem, suffixes in sorted(found.items())
         )
         return [model for model in models if not is_ignored(model.output)]
+
+    def property_files(self) -> list[Path]:
+        """Returns the YAML files that may describe models, seeds, snapshots and sources."""
+        is_ignored = self._ignore_rules()
+        tops = [
+            top for kind in ("model", "seed", "snapshot") for top in self._paths(f"{kind}-paths", f"{kind}s")
+        ]
+        return sorted({path for path in self._files(tops, (".yml", ".yaml")) if not is_ignored(path)})
 
     def is_model_path(self, path: Path) -> bool:
         return any(path.is_relative_to(top) for top in self._paths("model-paths", "models"))
@@ -74,6 +87,20 @@ class Project:
     def built_folders(self) -> set[Path]:
         """Returns the folders that dbt fills itself."""
         return {*self._paths("packages-install-path", "dbt_packages"), self.root / "target"}
+
+    def _variable(self, name: str) -> Any:
+        variables = _mapping(self._settings.get("vars"))
+        return _mapping(variables.get(str(self._settings.get("name")))).get(name, variables.get(name))
+
+    def _files(self, tops: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
+        built = self.built_folders()
+        for folder, children, names in (found for top in tops for found in os.walk(top)):
+            children[:] = [name for name in children if Path(folder, name) not in built]
+            yield from (
+                Path(folder, name)
+                for name in names
+                if name.lower().endswith(suffixes) and name[0] not in ".#~"
+            )
 
     def _paths(self, key: str, default: str) -> list[Path]:
         value = self._settings.get(key)
@@ -96,14 +123,17 @@ class Project:
         return lambda path: rules.match_file(os.path.relpath(path, self.root))
 
 
-def parse_targets(names: Iterable[str]) -> tuple[str, ...]:
+def parse_targets(names: Iterable[str], adapters: Mapping[str, str] = ADAPTERS) -> tuple[str, ...]:
     """Returns targets in a fixed order, so that the order they were named in never changes an output."""
     words = {word for name in names for word in name.lower().replace(",", " ").split()}
-    targets = {OTHER_ADAPTERS.get(word, word) for word in words}
-    unknown = sorted(targets.difference(NAMES)) if targets else [""]
-    if unknown:
-        raise Error(f"unknown target {unknown[0]!r}", f"The targets are {', '.join(NAMES)}.")
-    return tuple(sorted(targets))
+    return tuple(sorted({_target(word, adapters) for word in sorted(words) or [""]}))
+
+
+def _target(name: str, adapters: Mapping[str, str]) -> str:
+    if name.lower() not in adapters:
+        hint = f"The targets are {', '.join(NAMES)}. To serve another adapter, map it to one in gfc_adapters."
+        raise Error(f"unknown target {name!r}", hint)
+    return name.lower() if name.lower() in NAMES else adapters[name.lower()]
 
 
 def discover(start: Path) -> tuple[list[Path], list[Path]]:
@@ -139,15 +169,17 @@ def _search(top: Path, nested: bool = True) -> tuple[list[Path], list[Path]]:
     return roots, sources
 
 
-def _load(file: Path) -> dict[str, Any]:
+def load_yaml(file: Path) -> dict[str, Any]:
     text = read_text(file)
     try:
         return _mapping(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except yaml.MarkedYAMLError as error:
-        offset = error.problem_mark.index if error.problem_mark else 0
-        raise CompileError.at(text, offset, f"this is not valid YAML: {error.problem}") from None
+        offset, problem = error.problem_mark.index if error.problem_mark else 0, error.problem
     except (yaml.YAMLError, ValueError) as error:
-        raise Error(f"this is not valid YAML: {str(error).splitlines()[0]}") from None
+        offset, problem = 0, str(error).splitlines()[0]
+    mistake = CompileError.at(text, offset, f"this is not valid YAML: {problem}")
+    mistake.file_name = os.path.relpath(file)
+    raise mistake
 
 
 def _mapping(value: object) -> dict[str, Any]:

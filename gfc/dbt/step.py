@@ -11,11 +11,12 @@ from enum import Enum
 from pathlib import Path
 
 from gfc.compiler import sites
-from gfc.dbt import header
-from gfc.dbt.branches import compile_model
+from gfc.dbt import attributes, header
+from gfc.dbt.branches import Settings, compile_model, type_hint
 from gfc.dbt.incremental import find_partial_inputs
 from gfc.dbt.index import Index
 from gfc.dbt.project import PROJECT_FILE, Model, Project, discover, parse_targets
+from gfc.dbt.properties import read_types
 from gfc.errors import CompileError, Error
 from gfc.files import StrPath, read_text, replacing
 
@@ -51,6 +52,8 @@ class Report:
     changes: list[Change] = field(default_factory=list)
     errors: list[tuple[Path, Error]] = field(default_factory=list)
     warnings: list[tuple[Path, Error]] = field(default_factory=list)
+    hints: list[tuple[Path, str]] = field(default_factory=list)  # for each model that changes
+    marked: list[Path] = field(default_factory=list)  # the .gitattributes files that were written
     unstaged: list[Path] = field(default_factory=list)  # with `hook`: what the commit still lacks
 
 
@@ -123,30 +126,51 @@ class _Run:
     def _project(self, project: Project, models: list[Model]) -> None:
         on_disk = {model for model in models if os.path.lexists(model.source)}
         compiled = {model for model in on_disk if self.index is None or model.source in self.index.tracked}
-        targets = (self.targets or project.targets()) if compiled else ()
+        settings = self._settings(project) if compiled else None
         self.report.sources += len(compiled)
         for model in models:
             with self._collecting(model.source if model in compiled else model.output):
-                if model in compiled:
-                    self._with_source(model, targets)
+                if settings and model in compiled:
+                    self._with_source(model, settings)
                 elif model not in on_disk:
                     self._without_source(model)
                 elif model.output.exists() and header.is_generated(read_text(model.output)):
                     self.report.unstaged.append(model.source)  # the commit would hold only the output
+        if not self.check:
+            with self._collecting(project.root / attributes.FILE):
+                self._mark(project)
 
-    def _with_source(self, model: Model, targets: tuple[str, ...]) -> None:
+    def _settings(self, project: Project) -> Settings:
+        files = [
+            file for file in project.property_files() if self.index is None or file in self.index.tracked
+        ]
+        return Settings(self.targets or project.targets(), project.adapters(), read_types(files))
+
+    def _mark(self, project: Project) -> None:
+        paired = (model for model in project.models() if model.source.exists() and model.output.is_file())
+        outputs = [model.output for model in paired if header.is_generated(read_text(model.output))]
+        if attributes.mark(project.root, outputs):
+            self.report.marked.append(project.root / attributes.FILE)
+            if self.index:
+                self.report.unstaged.append(project.root / attributes.FILE)
+
+    def _with_source(self, model: Model, settings: Settings) -> None:
         text = read_text(model.source)
         if (conflict := header.find_conflict(text)) is not None:
             raise CompileError.at(text, conflict, "this file has a merge conflict", "Resolve it here first.")
         newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
-        new = header.stamp(compile_model(text, targets, newline), newline)
-        self.report.warnings += [(model.source, found) for found in find_partial_inputs(text, targets[0])]
+        new = header.stamp(compile_model(text, settings, newline), newline)
+        self.report.warnings += [
+            (model.source, found) for found in find_partial_inputs(text, settings.targets[0])
+        ]
         with self._collecting(model.output):
             if model.output.exists() and model.output.samefile(model.source):
                 raise Error(f"this is a link to {model.source.name}", "Remove the link.")
             old = read_text(model.output) if model.output.exists() else None
             if state := _compare(old, new):
                 self._apply(Change(model.output, state, old, new))
+                if hint := type_hint(text, settings):
+                    self.report.hints.append((model.source, hint))
             if self.index and (state or not _is_staged(model, self.index)):
                 self.report.unstaged.append(model.output)
 

@@ -12,6 +12,14 @@ EXAMPLE = ROOT / "examples" / "dbt"
 SETTINGS = "name: shop\nvars:\n  gfc_targets: [duckdb, postgres]\n"
 CLAUSE = "GAP FILL (PARTITION BY device ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL (v FFILL))"
 MODEL = f"select *\nfrom {{{{ ref('readings') }}}} {CLAUSE}\n"
+TYPES = """\
+models:
+  - name: readings
+    columns:
+      - {name: device, data_type: text}
+      - {name: ts, data_type: timestamp}
+      - {name: v, data_type: integer}
+"""
 CHANGED_MODEL = MODEL.replace("1 HOUR", "2 HOURS")
 
 
@@ -50,3 +58,9 @@ def project(gfc_dbt):
     """Makes the current folder a project with one source, `models/filled.gfsql`."""
     write("dbt_project.yml", SETTINGS)
     write("models/filled.gfsql", MODEL)
+
+
+@pytest.fixture
+def typed(project):
+    """Gives the model's columns their types, so that there is nothing to hint at."""
+    write("models/types.yml", TYPES)

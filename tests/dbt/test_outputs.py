@@ -7,7 +7,7 @@ import pytest
 from gfc.dbt import State, sync
 from tests.dbt.conftest import CHANGED_MODEL, CLAUSE, EXAMPLE, MODEL, read, write
 
-pytestmark = pytest.mark.usefixtures("project")
+pytestmark = pytest.mark.usefixtures("typed")
 SOURCE, OUTPUT = Path("models/filled.gfsql"), Path("models/filled.sql")
 
 # A file as the first release wrote it. Never change it: such files are in people's repositories.
@@ -29,9 +29,19 @@ def snapshot():
 
 def test_a_second_run_changes_nothing(gfc_dbt):
     first = gfc_dbt()
-    assert (first.status, first.out, first.err) == (0, "", "wrote models/filled.sql\n")
+    assert (first.status, first.out, first.err) == (
+        0,
+        "",
+        "wrote models/filled.sql\nupdated .gitattributes\n",
+    )
     before = snapshot()
-    assert sorted(map(str, before)) == ["dbt_project.yml", str(SOURCE), str(OUTPUT)]
+    assert sorted(map(str, before)) == [
+        ".gitattributes",
+        "dbt_project.yml",
+        str(SOURCE),
+        str(OUTPUT),
+        "models/types.yml",
+    ]
     for words in ([], ["--check"], ["--force"]):
         again = gfc_dbt(*words)
         assert (again.status, again.err) == (0, "1 model is up to date\n")
@@ -122,7 +132,7 @@ def test_a_persons_work_needs_force(gfc_dbt, edit, how):
     write(OUTPUT, edit(generated))
     outcome = gfc_dbt()
     assert outcome.status == 2
-    assert outcome.err == (
+    assert outcome.err.endswith(
         f"models/filled.sql: error: this file was {how}, so it was not overwritten\n"
         "hint: `gfc dbt --check` shows the difference. Move what you need into filled.gfsql, "
         "then pass --force.\n"
@@ -147,7 +157,7 @@ def test_force_on_one_model_spares_the_others(gfc_dbt):
     write("models/other.gfsql", MODEL)
     other = write("models/other.sql", "mine")
     write(OUTPUT, "mine")
-    assert gfc_dbt(SOURCE, "--force").err == "wrote models/filled.sql\n"
+    assert gfc_dbt(SOURCE, "--force").err == "wrote models/filled.sql\nupdated .gitattributes\n"
     assert read(other) == "mine"
 
 

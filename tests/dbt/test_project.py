@@ -50,7 +50,7 @@ def test_model_paths_and_dbtignore_are_honoured(gfc_dbt, monkeypatch):
         "shop/marts/é x.sql",
         "shop/sql/target/a.b.sql",
     ]
-    assert outcome.err.splitlines()[4:] == [
+    assert outcome.err.splitlines()[-1:] == [
         "shop/models/filled.gfsql: warning: this file is not compiled, because it is outside model-paths"
     ]
 
@@ -82,6 +82,9 @@ def test_ways_to_name_the_same_targets(gfc_dbt, settings, words):
             "vars: {gfc_targets: [snowflake]}",
             ": error: unknown target 'snowflake'\nhint: The targets are duckdb",
         ),
+        ("vars: {gfc_targets: [duckdb], gfc_adapters: [a]}", ": error: gfc_adapters must give a target"),
+        ("""vars: {gfc_targets: [duckdb], gfc_adapters: {"a' }}": duckdb}}""", ": error: gfc_adapters must"),
+        ("vars: {gfc_targets: [duckdb], gfc_adapters: {a: b}}", ": error: unknown target 'b'"),
         ("name: é\nvars: a: b\n", ":2:8: error: this is not valid YAML: "),
         ("model-paths: [[a]]", ": error: model-paths must name folders\n"),
         ("""model-paths: ["{{ env_var('GFC_UNSET') }}"]""", ": error: model-paths needs the environment"),

@@ -53,7 +53,11 @@ def render(template, adapter):
 )
 def test_each_adapter_gets_its_targets_sql(text):
     output, _ = generate(text)
-    for adapter, target in [*zip(NAMES, NAMES, strict=True), ("databricks", "spark")]:
+    for adapter, target in [
+        *zip(NAMES, NAMES, strict=True),
+        ("databricks", "spark"),
+        ("timescaledb", "postgres"),
+    ]:
         linters_off, _, sql = render(output, adapter).partition("-- fmt: off\n")
         assert linters_off == "-- noqa: disable=all\n"
         assert sql.lstrip("\n") == render(gfc.compile(text, target), adapter)
@@ -64,6 +68,13 @@ def test_another_adapter_is_refused(targets):
     output, _ = generate(MODEL, targets)
     with pytest.raises(Error, match=r"^gfc: duckdb is not in gfc_targets$"):
         render(output, "duckdb")
+
+
+def test_a_project_maps_an_adapter_to_a_target():
+    write("dbt_project.yml", "vars: {gfc_targets: [alloydb], gfc_adapters: {alloydb: postgres}}")
+    output, _ = generate(MODEL, None)
+    assert render(output, "alloydb") == render(output, "postgres")
+    assert "GAP FILL" not in render(output, "alloydb")
 
 
 def test_jinja_outside_the_clause_is_copied_once():

@@ -9,7 +9,6 @@ from gfc.front.follow.shapes import UNKNOWN, Known, Namespace, Shape
 from gfc.front.lex import names
 from gfc.front.lex.source import Source, Tokens, keys, split, unbracket, walk
 from gfc.front.parse import items
-from gfc.ir import Type
 from gfc.syntax import Syntax
 
 
@@ -21,17 +20,15 @@ def column(source: Source, tokens: Tokens, namespace: Namespace) -> Known:
         shape = namespace.row if label is None else namespace.labels.get(label, Shape())
         return shape.named(parts[-1], syntax)
     if written := items.cast_type(tokens):
-        type_ = (
-            None
-            if any(token.templated for token in walk(written))
-            else types.read(source.raw(written), syntax)
-        )
+        has_jinja = any(token.templated for token in walk(written))
+        type_ = None if has_jinja else types.read(source.raw(written), syntax)
         operand = tokens[1].inner if tokens[0].key.endswith("CAST") else tokens
         ends = [at for at, token in enumerate(operand) if token.key in ("AS", "::")]
         binned = column(source, operand[: ends[0]], namespace).binned_by if ends and ends[0] else ()
         return Known("", "", type_ and replace(type_, is_certain=True), binned_by=binned)
     if len(tokens) == 2 and items.is_bucket(tokens, 0):
-        return Known("", "", bucket_type(source, tokens, namespace), binned_by=tokens)
+        time = bucketed(source, tokens, namespace)
+        return Known("", "", time.type, time.in_models, binned_by=tokens)
     if keys(tokens) in (["DATE_TRUNC", "("], ["DATETRUNC", "("], ["TRUNC", "("]):
         return Known("", "", binned_by=tokens)
     if call := items.aggregate_call(tokens):
@@ -39,11 +36,13 @@ def column(source: Source, tokens: Tokens, namespace: Namespace) -> Known:
     return UNKNOWN
 
 
-def bucket_type(source: Source, call: Tokens, namespace: Namespace) -> Type | None:
+def bucketed(source: Source, call: Tokens, namespace: Namespace) -> Known:
+    """The time in a call of `time_bucket`, whose type the result has."""
     arguments = split(call[1].inner)
-    type_ = column(source, arguments[1], namespace).type if len(arguments) > 1 else None
-    # A longer call may be the engine's own function, which keeps only some types.
-    return replace(type_, is_certain=False) if type_ and len(arguments) > 2 else type_
+    time = column(source, arguments[1], namespace) if len(arguments) > 1 else UNKNOWN
+    if time.type and len(arguments) > 2:  # it may be the engine's own function, which keeps only some types
+        return time._replace(type=replace(time.type, is_certain=False))
+    return time
 
 
 def _aggregate(function: str, argument: Known, syntax: Syntax) -> Known:
@@ -57,5 +56,5 @@ def _aggregate(function: str, argument: Known, syntax: Syntax) -> Known:
             type_ = type_ and replace(type_, is_certain=given.is_certain)
             break
     # SQLite's values do not show a DECIMAL's scale, so the result keeps the place that declares it.
-    stored = () if syntax.has_time_types or (given and not type_) else argument.stored
+    stored = argument.in_models if syntax.has_time_types or (given and not type_) else argument.stored
     return Known("", "", type_, stored, is_sum=argument.is_sum or function == "SUM")

@@ -15,7 +15,7 @@ from gfc.front.parse import items, outline
 from gfc.front.parse.clause import Clause
 from gfc.front.parse.outline import Cte, Join, Select
 from gfc.front.parse.relations import Found, Item
-from gfc.ir import Type
+from gfc.ir import Stored, Type
 
 
 class Place(NamedTuple):
@@ -27,6 +27,7 @@ class Place(NamedTuple):
     is_correlated: bool  # an outer query's columns are in reach
     series: Shape  # of the subquery in FOR EACH
     aggregates: Shape
+    untyped: list[Stored]  # the columns of dbt models whose types would shorten the clause's SQL
 
 
 class Call(NamedTuple):
@@ -165,6 +166,8 @@ class Follower:
         return self._renamed(shape.derive(is_table=False) if item.extras else shape, item.renames)
 
     def _table(self, name: Tokens) -> Shape:
+        if len(name) == 1 and name[0].is_jinja:
+            return self.catalog.model(name[0].text)
         is_hidden = len(name) == 1 and self._identity(name[0]) in self.hidden
         if is_hidden or any(part.templated for part in name):
             return Shape()
@@ -188,7 +191,8 @@ class Follower:
         filled = outputs.for_fills(shape, clause, self.syntax)
         grouped = outputs.for_fills(aggregates, clause, self.syntax)
         output = outputs.of_clause(clause, shape, aggregates, series, self.syntax)
-        self.places[site] = Place(filled, output, inner, is_correlated, series, grouped)
+        untyped = outputs.untyped(clause, shape, aggregates, self.syntax)
+        self.places[site] = Place(filled, output, inner, is_correlated, series, grouped, untyped)
         return output
 
     def _aggregates(self, site: Found, shape: Shape, outer: Namespace) -> Shape:
@@ -240,7 +244,7 @@ class Follower:
                     self._visit(token.inner, scope)
             elif items.is_bucket(tokens, at):
                 call = tokens[at : at + 2]
-                self.calls.append(Call(call, computed.bucket_type(self.source, call, scope)))
+                self.calls.append(Call(call, computed.bucketed(self.source, call, scope).type))
             elif token.is_jinja or token.key in ("COLUMNS", "#"):
                 self.has_macro |= token.templated and not re.match(r"\{\{-?\s*config\b", token.text)
                 self.read_whole.add(scope)

@@ -6,7 +6,7 @@ from gfc.front.follow import shapes
 from gfc.front.follow.shapes import Shape
 from gfc.front.lex import names
 from gfc.front.parse.clause import Clause
-from gfc.ir import Kind, Type
+from gfc.ir import Kind, Stored, Type
 from gfc.syntax import Syntax
 
 _BOOLEAN = Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)
@@ -35,6 +35,15 @@ def of_clause(clause: Clause, input_: Shape, aggregates: Shape, series: Shape, s
         columns = [merged.get(column.identity, column) for column in input_.columns]
         output = input_.derive([*columns, *appended], is_table=False)
     return shapes.opaque([output]) if any(name.templated for name in written) else output
+
+
+def untyped(clause: Clause, input_: Shape, aggregates: Shape, syntax: Syntax) -> list[Stored]:
+    """The columns of dbt models that the clause reads, and whose types it lacks."""
+    written = [*clause.partition, clause.order[0].column]
+    written += [fill.column for fill in clause.fills if not clause.aggregates]
+    read = [input_.named(name, syntax) for *_, name in written if not name.templated]
+    # A column that may come from several models is left out, as only one of them may have it.
+    return [column.in_models[0] for column in [*read, *aggregates.columns] if len(column.in_models) == 1]
 
 
 def for_fills(shape: Shape, clause: Clause, syntax: Syntax) -> Shape:

@@ -7,13 +7,20 @@ from typing import NamedTuple
 
 from gfc.errors import CompileError, Error
 from gfc.front.follow import ddl, types
-from gfc.front.follow.shapes import Known, Shape
+from gfc.front.follow.shapes import MODEL, Known, Shape
 from gfc.front.lex import names, tokens
-from gfc.front.lex.source import Source, Tokens, check_size, key_at, keys, walk, word_set
+from gfc.front.lex.source import Is, Source, Token, Tokens, check_size, key_at, keys, walk, word_set
 from gfc.ir import Stored
 from gfc.syntax import Syntax
 
-Schema = str | Mapping[str, Mapping[str, str]]
+
+class ModelTypes(NamedTuple):
+    """The types of some columns of dbt's models and sources. Their names are written as in SQL."""
+
+    by_arguments: Mapping[tuple[str, ...], Mapping[str, str]]  # of ref() or source()
+
+
+Schema = str | Mapping[str, Mapping[str, str]] | ModelTypes
 
 _DEFAULT_SCHEMAS = ("public", "main", "default")
 _MAX_NAMESAKES = 64  # more tables of one name are forgotten together, and not searched
@@ -43,7 +50,10 @@ class Catalog:
         self._tables: dict[str, dict[tuple[str, ...], Table]] = {}  # by name, then by qualifiers
         self._changed: set[str] = set()  # by the script, so a rollback may undo it
         self._temporary: set[str] = set()  # each hides any lasting table of its name
-        if isinstance(schema, str):
+        self._models = ModelTypes({})
+        if isinstance(schema, ModelTypes):
+            self._models = schema
+        elif isinstance(schema, str):
             self._read_ddl(schema)
         elif isinstance(schema, Mapping):
             self._read_mapping(schema)
@@ -83,6 +93,17 @@ class Catalog:
         )
         shape.from_schema = table.is_complete and not table.is_from_script
         return shape
+
+    def model(self, tag: str) -> Shape:
+        """What is known of a relation that Jinja names. It may be a view, and may have any other columns."""
+        key, columns = names.model_key(tag), []
+        for written, declared in self._models.by_arguments.get(key, {}).items():
+            is_quoted = written.startswith('"')
+            name = names.stored(
+                Token(Is.NAME if is_quoted else Is.WORD, 0, 0, written.strip('"')), self.syntax
+            )
+            columns.append(Known(name, names.identity(name, self.syntax), types.read(declared, self.syntax)))
+        return Shape(columns, rest=((MODEL, ".".join(key)),) if key else ())
 
     def apply(self, source: Source, statement: Tokens, in_script: bool = True) -> None:
         """Follows a statement's effect. What cannot be followed exactly is forgotten."""

@@ -15,6 +15,9 @@ from gfc.syntax import Syntax
 
 _MAX_COLUMNS = 2_000  # CTEs that each join the last to itself would double the list every time
 _MAX_PLACES = 64
+MODEL = (
+    "{{ }}"  # in place of a database's name: the table is a dbt model or source, whose real name is unknown
+)
 _T = TypeVar("_T")
 
 
@@ -26,11 +29,15 @@ class Known(NamedTuple):
     is_sum: bool = False  # or else a sum of them
     binned_by: Tokens = ()  # the call of time_bucket or date_trunc that computes it
 
+    @property
+    def in_models(self) -> tuple[Stored, ...]:
+        """The columns of dbt models and sources that would give it a type."""
+        return () if self.type else tuple(place for place in self.stored if place.database == MODEL)
+
     def column(self, syntax: Syntax) -> Column:
-        stored = self.stored[0] if self.stored else None
-        return Column(
-            names.spell(self.name, syntax), self.name, self.type, stored, also_stored=self.stored[1:]
-        )
+        places = () if any(place.database == MODEL for place in self.stored) else self.stored
+        first = places[0] if places else None
+        return Column(names.spell(self.name, syntax), self.name, self.type, first, also_stored=places[1:])
 
 
 UNKNOWN = Known("", "")

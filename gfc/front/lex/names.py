@@ -89,3 +89,10 @@ def of_model(text: str) -> str | None:
     """The table's name in dbt's `{{ ref('a') }}` or `{{ source('s', 'a') }}`."""
     quoted = re.findall(r"""[(,]\s*(['"])([\w .-]+)\1(?=\s*[,)])""", text)
     return quoted[-1][1] if quoted and is_relation_tag(text) and text.count("(") == 1 else None
+
+
+def model_key(text: str) -> tuple[str, ...]:
+    """The arguments of exactly `{{ ref('a') }}` or `{{ source('s', 'a') }}`, or none for any other text."""
+    name = r"""\s*['"]([\w .-]+)['"]\s*"""
+    call = re.fullmatch(rf"\{{\{{[-+]?\s*(?:ref\s*\({name}|source\s*\({name},{name})\)\s*[-+]?\}}\}}", text)
+    return tuple(filter(None, call.groups())) if call else ()

@@ -1,0 +1,92 @@
+"""Types from `data_type` in a project's YAML, and the hint about those that are missing."""
+
+import pytest
+
+from gfc import compiler
+from gfc.dbt.project import Project
+from gfc.dbt.properties import read_types
+from tests.dbt.conftest import CLAUSE, MODEL, TYPES, read, write
+
+pytestmark = pytest.mark.usefixtures("project")
+PROPERTIES = """\
+sources:
+  - name: raw
+    tables:
+      - name: readings
+        columns: [{name: V, data_type: real}, {name: ts, data_type: timestamptz}, {name: x, data_type: int}]
+      - name: quoted
+        columns: [{name: V, quote: true, data_type: real}, {name: ts}, odd]
+models:
+  - {name: readings, columns: [{name: v, data_type: "numeric(5,2)"}]}
+  - {name: no_digits, columns: [{name: v, data_type: numeric}]}
+  - {name: versioned, columns: [{name: v, data_type: int}], versions: [{v: 1}]}
+  - {name: templated, columns: [{name: v, data_type: "{{ var('t') }}"}]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("relation", "type_"),
+    [
+        ("{{ ref('readings') }}", "numeric(5,2)"),
+        ('{{-ref( "readings" )-}} r', "numeric(5,2)"),
+        ("{{ source('raw', 'readings') }}", "real"),
+        ("(select device, ts, avg(v) as v from {{ source('raw', 'readings') }})", "DOUBLE PRECISION"),
+        ("(select device, ts, cast(x as bigint) as v from {{ ref('other') }})", "bigint"),
+        ("{{ source('raw', 'quoted') }}", None),
+        ("{{ ref('raw', 'readings') }}", None),
+        ("{{ ref('readings', v=2) }}", None),
+        ("{{ ref('readings' ~ suffix) }}", None),
+        ("{{ ref('no_digits') }}", None),
+        ("{{ ref('versioned') }}", None),
+        ("{{ ref('templated') }}", None),
+    ],
+)
+def test_a_type_is_taken_but_never_the_list_of_columns(tmp_path, relation, type_):
+    write("models/deep/properties.yaml", PROPERTIES)
+    types = read_types(Project(tmp_path).property_files())
+    [resolved] = compiler.clauses(f"select * from {relation} {CLAUSE}", "postgres", types)
+    column, found = resolved.clause.fills[0].column, resolved.clause.relation
+    assert (column.type and column.type.sql, column.stored) == (type_, None)
+    assert not found.is_table
+    assert found.columns is None or relation.startswith("(select")
+
+
+@pytest.mark.parametrize(
+    ("model", "lacking"),
+    [
+        (MODEL, "device, ts in readings"),
+        (MODEL.replace("ref('readings')", "source('raw', 'readings')"), "device in raw.readings"),
+        (
+            "select * from (select id as device, time_bucket(INTERVAL 1 HOUR, at_) as ts, max(x) as v"
+            " from {{ ref('other') }} group by all) " + CLAUSE,
+            "id, at_, x in other",
+        ),
+        (
+            "select * from {{ ref('other') }} GAP FILL"
+            " (ORDER BY n BIN WIDTH 5 AGGREGATE (count(a) AS n_a, sum(b) AS b))",
+            "n, b in other",
+        ),
+    ],
+)
+def test_the_hint_names_the_missing_types(gfc_dbt, model, lacking):
+    write("models/properties.yml", PROPERTIES)
+    write("models/filled.gfsql", model)
+    hint = f"models/filled.gfsql: hint: the SQL would be shorter with a data_type for {lacking}"
+    assert gfc_dbt().err.splitlines()[-1] == hint
+    assert gfc_dbt().err == "1 model is up to date\n"
+
+
+def test_types_shorten_a_model(gfc_dbt):
+    gfc_dbt()
+    untyped = read("models/filled.sql")
+    write("models/types.yml", TYPES)
+    assert gfc_dbt("--check").status == 1
+    assert gfc_dbt().err == "wrote models/filled.sql\n"
+    assert len(read("models/filled.sql")) < len(untyped)
+
+
+def test_bad_yaml_names_its_file(gfc_dbt):
+    write("models/types.yml", "data_type: a: b\n")
+    outcome = gfc_dbt()
+    assert outcome.status == 2
+    assert outcome.err.startswith("models/types.yml:1:13: error: this is not valid YAML")
