@@ -111,3 +111,21 @@ def test_sqlite_follows_a_declared_type(sqlite, has_schema, declared, function, 
         GAP FILL (ORDER BY n BIN WIDTH 10 FILL (v {method})) WHERE n = 10"""
     schema = {"front_whole": columns} if has_schema else None
     assert sqlite.query(gfc.compile(sql, "sqlite", schema)).rows() == [(expected,)]
+
+
+@pytest.mark.parametrize(
+    ("time", "is_column", "is_grouped"),
+    [
+        ('t."over"', True, False),
+        ("CASE WHEN k <> 'over' AND s = 'max(ts)' THEN ts END", False, False),
+        ("coalesce(ts, (SELECT max(ts) FROM t))", False, False),
+        ("max(ts, other)", False, False),
+        ("date(max(ts))", False, True),
+        ("(lag(ts) OVER w)", False, True),
+    ],
+)
+def test_the_time_of_a_bucket_is_judged_by_its_tokens(monkeypatch, time, is_column, is_grouped):
+    calls = []
+    monkeypatch.setattr("gfc.compiler.lower_bucket", lambda call, *_: calls.append(call) or "NULL")
+    clause_of(f"SELECT time_bucket(INTERVAL 1 MONTH, {time}) FROM t @G", "sqlite")
+    assert [(call.is_column, call.is_grouped) for call in calls] == [(is_column, is_grouped)]
