@@ -10,7 +10,7 @@ from gfc import ir, targets
 from gfc.errors import CompileError
 from gfc.front.follow.schema import Catalog, Schema
 from gfc.front.lex import tokens
-from gfc.front.lex.source import Edit, Source, check_size, splice
+from gfc.front.lex.source import Edit, Source, Token, check_size, splice
 from gfc.front.parse.relations import Found
 from gfc.front.parse.scan import scan
 from gfc.front.rewrite import Rewriter
@@ -26,6 +26,7 @@ __all__ = [
     "edits",
     "sites",
     "splice",
+    "statement_tokens",
     "statements",
     "untyped",
 ]
@@ -122,6 +123,11 @@ def sites(text: str, target: str, *, template: bool | None = None) -> list[Site]
 def statements(text: str, target: str) -> list[str]:
     """Splits a script at its semicolons. Empty statements, and comments between statements, are left out."""
     return tokens.split_script(_source(text, target))
+
+
+def statement_tokens(text: str, target: str) -> list[list[Token]]:
+    """The tokens of each statement of a script that is no template. A pair of brackets is one token."""
+    return [statement.tokens for statement in tokens.read(_source(text, target))]
 
 
 def check_input(text: str, target: str) -> None:

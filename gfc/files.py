@@ -51,12 +51,12 @@ def replacing(path: StrPath) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def refuse_overwrite(output: StrPath, inputs: Iterable[StrPath | None]) -> None:
+def refuse_overwrite(output: StrPath, inputs: Iterable[object]) -> None:
     """Raises if `output` is one of `inputs` under any name, or the file on standard input (`-`)."""
     if not os.path.exists(output):
         return
     for source in inputs:
-        if source == "-" or (source is not None and os.path.exists(source)):
+        if isinstance(source, str | os.PathLike) and (source == "-" or os.path.exists(source)):
             status = os.stat(0 if source == "-" else source)
             if os.path.samestat(status, os.stat(output)):
                 raise Error(f"the output {output} is also an input", "Give -o another file name.")

@@ -45,18 +45,14 @@ def main(args: argparse.Namespace) -> int:
     if output:
         files.refuse_overwrite(output, [args.file, args.schema, args.db])
     sql = files.read_text(args.file)
+    schema: object
     if args.db:
-        from gfc import engines
+        from gfc.engines import read_schema
 
-        engine = engines.engine_of(args.db)
-        if args.target not in (None, engine):
-            hint = f"Its types are not those of {args.target}. Leave out --target, or use --schema."
-            raise Error(f"--db is a {engine} database, but the target is {args.target}", hint)
-        with engines.connect(engine, args.db) as connection:
-            compiled = gfc.compile(sql, engine, connection.schema(), from_dialect=args.from_dialect)
+        target, schema = read_schema(args.db, args.target, sql)
     else:
-        schema = files.read_text(args.schema) if args.schema else None
-        compiled = gfc.compile(sql, args.target, schema, from_dialect=args.from_dialect)
+        target, schema = args.target, files.read_text(args.schema) if args.schema else None
+    compiled = gfc.compile(sql, target, schema, from_dialect=args.from_dialect)
     if output:
         with files.replacing(output) as temporary:
             temporary.write_bytes(compiled.encode())

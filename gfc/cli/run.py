@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import io
+import re
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +73,13 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         help="a CSV, TSV, JSON Lines or Parquet file to read as the table NAME; repeat for several",
     )
     parser.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a value for the parameter :NAME, as a number if it looks like one; repeat for several",
+    )
+    parser.add_argument(
         "--from",
         dest="from_dialect",
         choices=["spark"],
@@ -96,7 +105,7 @@ def inputs(args: argparse.Namespace) -> Iterator[tuple[dict[str, Any], StatusLin
     options = {
         name: getattr(args, name) for name in ("from_dialect", "time_zone", "date_order", "decimal_mark")
     }
-    options |= {"tables": _tables(args.table), "sql": read_text(args.file)}
+    options |= {"tables": _tables(args.table), "params": _params(args.param), "sql": read_text(args.file)}
     # Stopped from outside, gfc removes its scratch files just as it does after Ctrl-C.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -104,6 +113,21 @@ def inputs(args: argparse.Namespace) -> Iterator[tuple[dict[str, Any], StatusLin
             yield options, status
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _params(given: list[str]) -> dict[str, Any]:
+    params: dict[str, Any] = {}
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise Error(f"--param {text} needs a name and a value", "write it like --param start=2025-01-06")
+        if name in params:
+            raise Error(f"the parameter {name} is given twice")
+        if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):
+            params[name] = Decimal(value)
+        else:
+            params[name] = value[1:-1] if re.fullmatch("'.*'", value, re.DOTALL) else value
+    return params
 
 
 def _tables(given: list[str]) -> dict[str, Path]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from os import PathLike, fspath
+from os import PathLike
 
 from gfc.engines.address import engine_of, hide_passwords
-from gfc.engines.base import Engine, EngineError, Result, Row
+from gfc.engines.base import Engine, EngineError, Result, Row, Schema
 from gfc.errors import Error
 
 __all__ = ["ENGINES", "Engine", "EngineError", "Result", "Row", "connect", "engine_of", "hide_passwords"]
@@ -13,22 +13,33 @@ __all__ = ["ENGINES", "Engine", "EngineError", "Result", "Row", "connect", "engi
 ENGINES = ("duckdb", "sqlite", "postgres", "spark")
 
 
-def connect(engine: str, db: str | PathLike[str] | None = None, *, write: bool = False) -> Engine:
-    """Opens `db`, a file or URL that must exist, read-only unless `write`.
+def connect(engine: str, db: object = None, *, write: bool = False) -> Engine:
+    """Opens `db`, a file or URL that must exist, or borrows it if it is an open connection.
 
     With no `db` it starts an empty scratch engine, in UTC, that is gone once it is closed.
     """
     check_name(engine)
-    address = None if db is None else fspath(db)
-    if address is not None and (found := engine_of(address)) != engine:
-        raise Error(f"{hide_passwords(address)} is a {found} database, but the engine is {engine}")
+    if db is not None and (found := engine_of(db)) != engine:
+        given = hide_passwords(str(db)) if isinstance(db, str | PathLike) else "db"
+        raise Error(f"{given} is a {found} database, but the engine is {engine}")
     try:
-        return _adapter(engine)(address, write=write)
+        return _adapter(engine)(db, write=write)
     except ImportError as error:
         raise Error(
             f"the {engine} engine needs a Python package that is not installed ({error})",
             f"install gfc's {engine} extra: in its folder, run pip install '.[{engine}]'",
         ) from None
+
+
+def read_schema(db: object, target: str | None, sql: str) -> tuple[str, Schema]:
+    """The engine of a database, which must be `target` if there is one, and the tables for `sql`."""
+    name = engine_of(db)
+    if target not in (None, name):
+        hint = f"Its types are not those of {target}. Leave out the target, or give the schema as DDL."
+        given = "--db" if isinstance(db, str) else "the schema's connection"
+        raise Error(f"{given} is a {name} database, but the target is {target}", hint)
+    with connect(name, db) as engine, engine.visit():
+        return name, engine.schema(sql)
 
 
 def check_name(engine: str) -> None:

@@ -7,6 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from urllib.parse import unquote
 
+from gfc.engines.lent import engine_of_connection
 from gfc.errors import Error
 
 _SCHEMES = {"postgres": "postgres", "postgresql": "postgres", "sc": "spark"}
@@ -20,8 +21,10 @@ _SECRETS = (
 )
 
 
-def engine_of(db: str | PathLike[str]) -> str:
-    """The engine of a URL, by its scheme, or of a file, by its first bytes."""
+def engine_of(db: object) -> str:
+    """The engine of a URL, by its scheme, of a file, by its first bytes, or of an open connection."""
+    if not isinstance(db, str | PathLike):
+        return engine_of_connection(db)
     address = fspath(db)
     shown = hide_passwords(address)
     if scheme := _SCHEME.match(address):

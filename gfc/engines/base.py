@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tempfile
 from abc import ABC, abstractmethod
@@ -11,14 +12,13 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from gfc.engines.address import hide_passwords
 from gfc.engines.column_types import is_nested, nearest_type
+from gfc.engines.lent import borrow
+from gfc.engines.read_only import refuse_writing
 from gfc.errors import Error
-
-if TYPE_CHECKING:
-    from gfc.engines.duckdb import DuckDB
 
 Row = tuple[Any, ...]
 Params = Sequence[Any] | Mapping[str, Any] | None
@@ -39,12 +39,40 @@ class View(dict[str, str]):
     is_view = True
 
 
+class Select(NamedTuple):
+    """A query on a connection to DuckDB, from which all data reaches the engines."""
+
+    connection: Any
+    sql: str
+
+    @property
+    def types(self) -> dict[str, str]:
+        relation = self.connection.sql(self.sql)
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def project(self, values: Iterable[str]) -> Select:
+        return Select(self.connection, f"SELECT {', '.join(values)} FROM ({self.sql})")
+
+    def write(self, path: Path, options: str = "FORMAT parquet") -> None:
+        self.connection.execute(f"COPY ({self.sql}) TO {sql_text(path)} ({options})")
+
+
+class Table(NamedTuple):
+    """Data to load into an engine."""
+
+    rows: Any  # a Select, or a Spark DataFrame
+    columns: Mapping[str, str]  # with the engine's own types
+
+
 class Result:
     """The rows of one statement. Read them once, and before the engine's next statement.
 
     A zoned time is a datetime in UTC. A datetime cannot hold nanoseconds, so a value of a nanosecond type is
     text with nine digits, `2025-01-06 10:00:00.000000001`, and if it is zoned it ends in `+00:00`.
     """
+
+    arrow: Callable[[], Any] | None = None  # On DuckDB, this gives the rows as an Arrow table instead.
+    frame: Any = None  # On a lent SparkSession, this is the lazy DataFrame.
 
     def __init__(self, columns: list[str], types: list[str], read: Callable[[bool], Batches]) -> None:
         self.columns = columns
@@ -64,17 +92,19 @@ class Engine(ABC):
 
     name: ClassVar[str]
     _name_quote = '"'
-    _driver_errors: ClassVar[tuple[type[Exception], ...]]
+    _driver_errors: tuple[type[Exception], ...]
 
-    def __init__(self, db: str | None = None, *, write: bool = False) -> None:
-        self._db = db
+    def __init__(self, db: Any = None, *, write: bool = False) -> None:
+        self._db = os.fspath(db) if isinstance(db, str | os.PathLike) else None
+        self.is_scratch = db is None
+        self.is_lent = db is not None and self._db is None
         self._may_write = write or db is None
         self._cleanup = ExitStack()
         self._turn = 0
         self._reading: Batches | None = None
         try:
             with self._reporting():
-                self._open()
+                self._open(self._cleanup.enter_context(borrow(db, write)) if self.is_lent else None)
         except BaseException:
             self.close()
             raise
@@ -88,6 +118,23 @@ class Engine(ABC):
     def close(self) -> None:
         with self._cleanup:
             self._next_turn()
+
+    @contextmanager
+    def visit(self, tables: Mapping[str, Table] | None = None, zone: str | None = None) -> Iterator[None]:
+        """Lends the session some tables and a time zone, and leaves it as it was found.
+
+        All work on someone else's database belongs inside a visit, which is what keeps it read-only.
+        """
+        with self._statement(), ExitStack() as undo:
+            self._arrive(tables or {}, zone, undo)
+            undo.callback(self._next_turn)
+            yield
+
+    def check(self, sql: str) -> bool:
+        """Refuses a user's statement that a visit cannot allow, and says whether to run any other."""
+        if self.is_lent and not self._may_write:
+            refuse_writing(sql, self.name)
+        return True
 
     def execute(self, sql: str, params: Params = None) -> None:
         """Runs a statement for its effect. Parameters are in the driver's own style."""
@@ -116,7 +163,9 @@ class Engine(ABC):
                     check()
             self._next_turn()
 
-        return Result(result.columns, result.types, read)
+        guarded = Result(result.columns, result.types, read)
+        guarded.arrow, guarded.frame = result.arrow, result.frame
+        return guarded
 
     def load(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
         """Makes or replaces a table. Values are Python's, or text that the engine casts to the column's type.
@@ -124,6 +173,7 @@ class Engine(ABC):
         Names are unquoted. In a database that was given by file or URL, the table is a temporary one.
         """
         with self._statement():
+            self._drop(table)
             self._load(table, columns, rows)
 
     def load_from(self, table: str, select: str, columns: Mapping[str, str] | None = None) -> None:
@@ -131,31 +181,35 @@ class Engine(ABC):
 
         `columns` defaults to the query's own names, with this engine's nearest types.
         """
-        from gfc.engines.duckdb import DuckDB
+        import duckdb
 
-        with DuckDB() as source, self._statement():
-            found = source.describe(select)
-            columns = columns or {name: nearest_type(type_, self.name) for name, type_ in found.items()}
-            nested = [source.quote(name) for name, type_ in found.items() if is_nested(type_)]
-            if nested:
-                as_json = ", ".join(f"to_json({name})::VARCHAR AS {name}" for name in nested)
-                select = f"SELECT * REPLACE ({as_json}) FROM ({select})"
-            self._load_from(table, columns, source, select)
+        with duckdb.connect() as source, self._statement():
+            rows = Select(source.execute("SET TimeZone = 'UTC'"), select)
+            nearest = {name: nearest_type(type_, self.name) for name, type_ in rows.types.items()}
+            self._drop(table)
+            self._copy_in(table, Table(rows, columns or nearest))
 
     @abstractmethod
     def set_zone(self, name: str) -> None:
         """Sets the session's time zone, by its IANA name."""
 
     @abstractmethod
-    def schema(self) -> Schema:
-        """The columns, in order, of each table and view that a bare name reaches."""
+    def schema(self, sql: str | None = None) -> Schema:
+        """The columns, in order, of each table and view that a bare name reaches.
 
-    def quote(self, name: str) -> str:
-        mark = self._name_quote
+        Those that `sql` does not mention may be left out.
+        """
+
+    @classmethod
+    def quote(cls, name: str) -> str:
+        mark = cls._name_quote
         return mark + name.replace(mark, mark * 2) + mark
 
     @abstractmethod
-    def _open(self) -> None: ...
+    def _open(self, lent: Any) -> None: ...
+
+    @abstractmethod
+    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None: ...
 
     @abstractmethod
     def _execute(self, sql: str, params: Params = None) -> None: ...
@@ -167,20 +221,30 @@ class Engine(ABC):
     def _load(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None: ...
 
     @abstractmethod
-    def _load_from(self, table: str, columns: Mapping[str, str], source: DuckDB, select: str) -> None: ...
+    def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None: ...
 
-    def _create(self, table: str, columns: Mapping[str, str], temporary_schema: str = "temp") -> None:
-        # In someone's database, only ever drop a temporary table.
-        prefix, kind = (f"{temporary_schema}.", "TEMP TABLE") if self._db else ("", "TABLE")
+    def _copy_in(self, name: str, table: Table) -> None:
+        import duckdb
+
+        values = [
+            f"{f'to_json(#{n})::VARCHAR' if is_nested(type_) else f'#{n}'} AS c{n}"
+            for n, type_ in enumerate(table.rows.types.values(), 1)
+        ]
+        try:
+            self._load_from(name, table.columns, table.rows.project(values))
+        except duckdb.Error as error:
+            raise EngineError(f"{self.name}: cannot load {name}: {error}") from None
+
+    def _create(self, table: str, columns: Mapping[str, str]) -> None:
         listed = ", ".join(f"{self.quote(name)} {type_}" for name, type_ in columns.items())
-        self._drop(prefix + self.quote(table))
-        self._execute(f"CREATE {kind} {self.quote(table)} ({listed})")
+        self._execute(f"CREATE {'' if self.is_scratch else 'TEMP '}TABLE {self.quote(table)} ({listed})")
 
     def _drop(self, table: str) -> None:
-        self._execute(f"DROP TABLE IF EXISTS {table}")
+        # In someone's database, only ever drop a temporary table.
+        self._execute(f"DROP TABLE IF EXISTS {'' if self.is_scratch else 'temp.'}{self.quote(table)}")
 
     @cached_property
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         """A private folder that goes when the engine closes."""
         folder = tempfile.TemporaryDirectory(prefix="gfc-", ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(folder))
@@ -209,9 +273,6 @@ class Engine(ABC):
 
     def _explain(self, error: Exception) -> Error:
         return Error(str(error))
-
-
-WRITE_HINT = "the database is open read-only; add --write to change it"
 
 
 def in_batches(rows: Iterable[Any], size: int = BATCH_ROWS) -> Batches:
@@ -258,3 +319,10 @@ def as_text(value: Any) -> str | None:
 def sql_text(text: str | Path) -> str:
     """A string literal for DuckDB."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def spark_text(text: str | None) -> str:
+    """A string literal for Spark, which expands ${name} even inside one."""
+    if text is None:
+        return "NULL"
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"

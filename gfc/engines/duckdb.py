@@ -6,7 +6,7 @@ import re
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,11 @@ from typing import Any
 import duckdb
 
 from gfc.engines import base
-from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Row, Schema, sql_text
+from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select, Table, sql_text
+from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
+HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
 # The driver would cut these: nanoseconds to microseconds, and a month to 30 days.
 _LOSSY = re.compile(r"\b(?:TIME\w*_NS|INTERVAL)\b")
 
@@ -26,20 +28,65 @@ class DuckDB(Engine):
     name = "duckdb"
     _driver_errors = (duckdb.Error, RuntimeError)
 
-    def _open(self) -> None:
-        spill = self._folder  # by default DuckDB spills into the working folder
-        path = str(Path(self._db).absolute()) if self._db else ":memory:"
-        self.connection = duckdb.connect(path, read_only=not self._may_write)
+    def __init__(self, db: Any = None, *, write: bool = False, beside: DuckDB | None = None) -> None:
+        """With `beside`, this is another session of that scratch engine, and can read its tables in place."""
+        self._beside = beside
+        super().__init__(db, write=write)
+
+    def _open(self, lent: Any) -> None:
+        self.connection: duckdb.DuckDBPyConnection = lent
+        if lent:
+            return
+        if self._beside:
+            self.connection = self._beside.connection.cursor()
+        elif self._db:
+            self.connection = duckdb.connect(str(Path(self._db).absolute()), read_only=not self._may_write)
+        else:  # By default DuckDB spills into the working folder.
+            self.connection = duckdb.connect(config={"temp_directory": str(self.folder)})
         self._cleanup.callback(self.connection.close)
         self._cleanup.callback(self.connection.interrupt)  # or closing waits for an unread query
-        if not self._db:
-            self._execute(f"SET temp_directory = {sql_text(spill)}")
         self._execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+
+    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+        for name, table in tables.items():
+            # Left to DuckDB, this error would abort the caller's transaction.
+            taken = f"database_name = 'temp' AND lower(table_name) = lower({sql_text(name)})"
+            if self.is_lent and self._value(f"EXISTS (FROM duckdb_columns() WHERE {taken})"):
+                raise Error(f"a temporary table named {name} already exists", "give the table another name")
+            select = table.rows.sql
+            if not self._beside:
+                # A file is the one way between two databases that needs no other library.
+                path = self.folder / f"{self._turn}.parquet"
+                table.rows.write(path)
+                casts = [
+                    f"#{n}::{type_} AS {self.quote(c)}"
+                    for n, (c, type_) in enumerate(table.columns.items(), 1)
+                ]
+                select = f"SELECT {', '.join(casts)} FROM {sql_text(path)}"
+            self.execute(f"CREATE TEMP VIEW {self.quote(name)} AS {select}")
+            undo.callback(self._undo, f"DROP VIEW IF EXISTS temp.main.{self.quote(name)}")
+        if zone and zone != (before := self._value("current_setting('TimeZone')")):
+            if self._value("txid_current()") == self._value("txid_current()"):
+                # If the query failed, the transaction would refuse the SET that restores the zone.
+                raise Error(
+                    f"the connection is inside a transaction, in the time zone {before} and not {zone}",
+                    f"set its TimeZone yourself, or give time_zone='{before}'",
+                )
+            self.set_zone(zone)
+            undo.callback(self._undo, f"SET TimeZone = {sql_text(before)}")
+
+    def _undo(self, sql: str) -> None:
+        if not self.is_scratch:
+            with suppress(duckdb.TransactionException):  # The rollback that must follow undoes it too.
+                self._execute(sql)
+
+    def _value(self, expression: str) -> Any:
+        return self.connection.execute(f"SELECT {expression}").fetchall()[0][0]
 
     def set_zone(self, name: str) -> None:
         self.execute(f"SET TimeZone = {sql_text(name)}")
 
-    def schema(self) -> Schema:
+    def schema(self, sql: str | None = None) -> Schema:
         # A temporary table hides a stored one of the same name.
         found = self.query("""
             SELECT table_name, table_oid IN (SELECT view_oid FROM duckdb_views()), column_name, data_type
@@ -52,15 +99,8 @@ class DuckDB(Engine):
 
     def describe(self, select: str) -> dict[str, str]:
         """The names and types of a query's columns, without running it."""
-        return {name: type_ for name, type_, *_ in self.query(f"DESCRIBE {select}").rows()}
-
-    def shape(self, sql: str) -> tuple[list[str], list[str]] | None:
-        """The columns and types of a statement that only selects, without running it."""
         with self._statement():
-            if not self._is_select(sql):
-                return None
-            relation = self.connection.sql(sql)
-            return relation.columns, [str(type_) for type_ in relation.types]
+            return Select(self.connection, select).types
 
     def _execute(self, sql: str, params: Params = None) -> None:
         with self._interruptible():
@@ -69,24 +109,32 @@ class DuckDB(Engine):
     def _query(self, sql: str, params: Params) -> Result:
         with self._interruptible():
             relation = self.connection.sql(sql, params=params)
-        is_select = self._is_select(sql)
+        is_select = self.is_select(sql)
         if relation is None or (not is_select and relation.columns in (["Count"], ["Success"])):
             return Result([], [], lambda _: base.in_batches([]))
-        columns, types = relation.columns, [str(type_) for type_ in relation.types]
+        types = [str(type_) for type_ in relation.types]
         reads = [_reader(f"#{number}", type_) for number, type_ in enumerate(types, 1)]
         converters = {position: convert for position, (_, convert) in enumerate(reads) if convert}
         selected = ", ".join(read for read, _ in reads)
         is_plain = all(read.startswith("#") for read, _ in reads)
-        batches: Iterable[list[Row]]
-        if params is None and is_select:
-            # A relation would hold the whole result in memory.
-            self._execute(sql if is_plain else f"SELECT {selected} FROM query({sql_text(sql)})")
-            batches = iter(self._fetch, [])
-        else:
-            batches = base.in_batches((relation if is_plain else relation.project(selected)).iter_rows())
-        return Result(columns, types, lambda _: base.converted(batches, converters))
 
-    def _fetch(self) -> list[Row]:
+        def read(_: bool) -> base.Batches:
+            if is_select and params is None:  # Read through a relation, all the rows would be held in memory.
+                self._execute(sql if is_plain else f"SELECT {selected} FROM query({sql_text(sql)})")
+                yield from base.converted(iter(self._fetch, []), converters)
+            else:
+                rows = (relation if is_plain else relation.project(selected)).fetchall()
+                yield from base.converted(base.in_batches(rows), converters)
+
+        def arrow() -> Any:
+            with self._statement(), self._interruptible():
+                return relation.to_arrow_table()
+
+        result = Result(relation.columns, types, read)
+        result.arrow = arrow
+        return result
+
+    def _fetch(self) -> list[base.Row]:
         with self._interruptible():
             return self.connection.fetchmany(BATCH_ROWS)
 
@@ -105,7 +153,7 @@ class DuckDB(Engine):
         self.connection.interrupt()
         handler(*arguments)
 
-    def _is_select(self, sql: str) -> bool:
+    def is_select(self, sql: str) -> bool:
         kinds = [statement.type for statement in self.connection.extract_statements(sql)]
         return kinds == [duckdb.StatementType.SELECT]
 
@@ -120,12 +168,14 @@ class DuckDB(Engine):
             self._execute(f"INSERT INTO {self.quote(table)} SELECT {'unnest(?), ' * len(lists)}", lists)
 
     def load_from(self, table: str, select: str, columns: Mapping[str, str] | None = None) -> None:
+        rows = Select(self.connection, select)
         with self._statement():
-            self._load_from(table, columns or self.describe(select), self, select)
+            self._drop(table)
+            self._load_from(table, columns or rows.types, rows)
 
-    def _load_from(self, table: str, columns: Mapping[str, str], source: DuckDB, select: str) -> None:
+    def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
         self._create(table, columns)
-        self._execute(f"INSERT INTO {self.quote(table)} {select}")
+        self._execute(f"INSERT INTO {self.quote(table)} {rows.sql}")
 
     def _explain(self, error: Exception) -> Error:
         if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
@@ -133,7 +183,7 @@ class DuckDB(Engine):
         refused = "read-only mode" in str(error) and not self._may_write
         # An excerpt of gfc's own wrapping around the statement would only mislead.
         message = re.sub(r"\s+LINE 1: .*(?:#\d|query\().*\n.*", "", str(error))
-        return Error(message, base.WRITE_HINT if refused else None)
+        return Error(message, WRITE_HINT if refused else None)
 
 
 def _reader(column: str, type_: str) -> tuple[str, Callable[[Any], Any] | None]:

@@ -1,4 +1,4 @@
-"""Spark: a local session, or a server through Spark Connect."""
+"""Spark: a local session, a server through Spark Connect, or the caller's own session."""
 
 from __future__ import annotations
 
@@ -6,26 +6,27 @@ import logging
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime, timedelta, timezone
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
+import pyspark
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException, PySparkValueError
-from pyspark.logger import PySparkLogger
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
+from gfc import compiler
 from gfc.engines import base
-from gfc.engines.base import Engine, Params, Result, Schema, sql_text
+from gfc.engines.base import Engine, Params, Result, Schema, Select, Table
 from gfc.engines.column_types import nearest_type
+from gfc.engines.read_only import refuse_writing
 from gfc.engines.spark_session import NANOSECONDS, local_session
 from gfc.errors import Error
 
-if TYPE_CHECKING:
-    from gfc.engines.duckdb import DuckDB
-
 _INLINE_ROWS = 500
+_ZONE = "spark.sql.session.timeZone"
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
@@ -34,31 +35,69 @@ class Spark(Engine):
     _name_quote = "`"
     _driver_errors = (PySparkException, Py4JError)
 
-    def _open(self) -> None:
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)  # it prints each error as JSON
+    def _open(self, lent: Any) -> None:
+        self._loads = 0
+        self._loaded: set[str] = set()  # views to Spark, but as steady as tables
+        self._frames: dict[str, DataFrame] = {}  # the tables of a visit to a lent session
+        if lent:
+            self.session: SparkSession = lent
+            return
+        if not pyspark.__version__.startswith("3."):
+            from pyspark.logger import PySparkLogger
+
+            for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+                PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)  # it prints each error as JSON
         for name in ("root", "py4j.clientserver"):  # py4j logs a traceback for Ctrl-C
             logging.getLogger(name).addFilter(_is_not_py4j)
         warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED")
-        self._loads = 0
-        self._loaded: set[str] = set()  # views to Spark, but as steady as tables
         if self._db:
             from gfc.engines.spark_connect import remote_session
 
             self.session = self._cleanup.enter_context(remote_session(self._db))
         else:
-            self.session = self._cleanup.enter_context(local_session(self._folder))
+            self.session = self._cleanup.enter_context(local_session(self.folder))
             self.set_zone("UTC")
         self.session.conf.set(NANOSECONDS, "true")
 
+    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+        if zone and not self.is_lent:
+            self.set_zone(zone)
+        elif zone and zone.removeprefix("Etc/") != (own := str(self.session.conf.get(_ZONE))).removeprefix(
+            "Etc/"
+        ):
+            # A lazy result may be computed after gfc has put the setting back.
+            raise Error(
+                f"the SparkSession is in the time zone {own}, and not {zone}",
+                f"set its {_ZONE} yourself, or give time_zone='{own}'",
+            )
+        for name, table in tables.items():
+            if hasattr(table.rows, "sparkSession"):
+                # pyspark makes and drops a view of the frame, which without the filter would uncache it.
+                self._frames[name] = table.rows.where("true")
+            else:
+                self._copy_in(name, table)
+
+    def check(self, sql: str) -> bool:
+        if not self._may_write:  # Spark has no read-only session.
+            refuse_writing(sql, self.name)
+        if self._frames and compiler.statement_tokens(sql, self.name)[0][0].key not in (
+            "SELECT",
+            "WITH",
+            "(",
+        ):
+            raise Error("on your own SparkSession, only a query can read the given tables", "make them views")
+        return True
+
     def set_zone(self, name: str) -> None:
         with self._statement():
-            self.session.conf.set("spark.sql.session.timeZone", name)
+            self.session.conf.set(_ZONE, name)
 
-    def schema(self) -> Schema:
+    def schema(self, sql: str | None = None) -> Schema:
         schema: Schema = {}
         views = {name for _, name, *_ in self.query("SHOW VIEWS").rows()} - self._loaded
         for _, name, *_ in self.query("SHOW TABLES").rows():
+            if sql is not None and name.lower() not in sql.lower():
+                continue
             try:
                 shape = self.query(f"SELECT * FROM {self.quote(name)}")
             except base.EngineError:
@@ -69,24 +108,31 @@ class Spark(Engine):
         return schema
 
     def _frame(self, sql: str, params: Params) -> DataFrame:
-        if not self._may_write:
-            from gfc.engines.spark_connect import refuse_writing
+        if self._frames:
+            # Named queries, unlike views, neither stay in the session nor replace any of its own.
+            def escaped(text: str) -> str:
+                return text.replace("{", "{{").replace("}", "}}")
 
-            refuse_writing(sql)
+            named = [
+                f"{escaped(self.quote(name))} AS (SELECT * FROM {{t{n}}})"
+                for n, name in enumerate(self._frames)
+            ]
+            frames: dict[str, Any] = {f"t{n}": frame for n, frame in enumerate(self._frames.values())}
+            return self.session.sql(f"WITH {', '.join(named)} ({escaped(sql)}\n)", **frames)
         if isinstance(params, Mapping):
             return self.session.sql(sql, {name: self._bound(value) for name, value in params.items()})
         return self.session.sql(sql, [self._bound(value) for value in params] if params else None)
 
     def _bound(self, value: Any) -> Any:
         if isinstance(value, datetime) and value.tzinfo is None:  # pyspark would assume Python's local zone
-            return value.replace(tzinfo=ZoneInfo(str(self.session.conf.get("spark.sql.session.timeZone"))))
+            return value.replace(tzinfo=ZoneInfo(str(self.session.conf.get(_ZONE))))
         return value
 
     def _execute(self, sql: str, params: Params = None) -> None:
         self._frame(sql, params)
 
     def _query(self, sql: str, params: Params) -> Result:
-        frame = self._frame(sql, params)
+        frame = whole_frame = self._frame(sql, params)
         try:
             fields = [(field.name, field.dataType.simpleString()) for field in frame.schema]
         except PySparkValueError:  # the Python client does not know the nanosecond types
@@ -101,7 +147,9 @@ class Spark(Engine):
             rows = frame.collect() if whole else frame.toLocalIterator()
             yield from base.converted(base.in_batches(map(tuple, rows)), converters)
 
-        return Result([name for name, _ in fields], [type_ for _, type_ in fields], read)
+        result = Result([name for name, _ in fields], [type_ for _, type_ in fields], read)
+        result.frame = whole_frame if self.is_lent else None
+        return result
 
     def _load(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
         # Both ways keep the rows in the JVM. A DataFrame made from a list would start Python workers.
@@ -112,33 +160,40 @@ class Spark(Engine):
         first = list(islice(texts, _INLINE_ROWS + 1))
         if len(first) <= _INLINE_ROWS:
             values = ", ".join(
-                f"({', '.join(map(_literal, row))})" for row in first or [[None] * len(columns)]
+                f"({', '.join(map(base.spark_text, row))})" for row in first or [[None] * len(columns)]
             )
             frame = self.session.sql(f"SELECT * FROM VALUES {values}{'' if first else ' LIMIT 0'}")
         else:
             import pyarrow  # type: ignore[import-untyped]
 
             arrays = [pyarrow.array(column, "string") for column in zip(*chain(first, texts), strict=True)]
-            frame = self.session.createDataFrame(
-                pyarrow.table(arrays, names=list(map(str, range(len(arrays)))))
-            )
+            frame = self._from_arrow(pyarrow.table(arrays, names=[f"c{n}" for n in range(len(arrays))]))
         self._name(frame, table, columns, "unhex({})")
 
-    def _load_from(self, table: str, columns: Mapping[str, str], source: DuckDB, select: str) -> None:
-        values: list[str] = []
-        for name, type_ in source.describe(select).items():
-            nearest = nearest_type(type_, self.name)
-            as_text = nearest == "string" or type_.endswith(("HUGEINT", "_NS")) or type_.startswith("U")
-            values.append(f"{source.quote(name)}{'::VARCHAR' if as_text else ''} AS c{len(values)}")
-        select = f"SELECT {', '.join(values)} FROM ({select})"
-        if self._db:  # the server cannot see this machine's files
-            frame = self.session.createDataFrame(source.connection.sql(select).to_arrow_table())
-        else:
+    def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
+        values = []
+        for name, type_ in rows.types.items():
+            as_text = nearest_type(type_, self.name) == "string" or type_.endswith(("HUGEINT", "_NS"))
+            values.append(f"{name}::VARCHAR AS {name}" if as_text or type_.startswith("U") else name)
+        rows = rows.project(values)
+        if self.is_scratch:
             self._loads += 1
-            path = self._folder / f"table-{self._loads}.parquet"
-            source.execute(f"COPY ({select}) TO {sql_text(path)}")
+            rows.write(path := self.folder / f"table-{self._loads}.parquet")
             frame = self.session.read.parquet(f"file:{path}")
+        else:  # The server cannot see this machine's files.
+            frame = self._from_arrow(rows.connection.sql(rows.sql).to_arrow_table())
         self._name(frame, table, columns, "{}")
+
+    def _from_arrow(self, table: Any) -> DataFrame:
+        if not pyspark.__version__.startswith("3."):
+            return self.session.createDataFrame(table)
+        # Spark 3.5 takes no Arrow, and would read a time without a zone as local. Text is exact.
+        columns = [column.cast("string").to_pylist() for column in table.columns]
+        schema = ", ".join(f"{name} string" for name in table.column_names)
+        return self.session.createDataFrame(list(zip(*columns, strict=True)), schema)
+
+    def _drop(self, table: str) -> None:
+        """A view is replaced as it is made."""
 
     def _name(self, frame: DataFrame, table: str, columns: Mapping[str, str], binary: str) -> None:
         names = [f"c{position}" for position in range(len(columns))]
@@ -146,8 +201,12 @@ class Spark(Engine):
         for name, (column, type_) in zip(names, columns.items(), strict=True):
             value = binary.format(name) if type_.lower() == "binary" else name
             casts.append(f"CAST({value} AS {type_}) AS {self.quote(column)}")
-        frame.toDF(*names).selectExpr(*casts).createOrReplaceTempView(self.quote(table))
-        self._loaded.add(table.lower())
+        frame = frame.toDF(*names).selectExpr(*casts)
+        if self.is_lent:
+            self._frames[table] = frame
+        else:
+            frame.createOrReplaceTempView(self.quote(table))
+            self._loaded.add(table.lower())
 
     def _explain(self, error: Exception) -> Error:
         cause = getattr(error, "java_exception", None)
@@ -159,13 +218,6 @@ class Spark(Engine):
 
 def _is_not_py4j(record: logging.LogRecord) -> bool:
     return "py4j" not in record.pathname
-
-
-def _literal(text: str | None) -> str:
-    if text is None:
-        return "NULL"
-    # Spark expands ${name} even inside a string.
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
 
 
 def _reader(column: str, type_: str) -> tuple[str, Callable[[Any], Any] | None]:

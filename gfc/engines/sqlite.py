@@ -4,52 +4,66 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sqlite_utils.db import Database, Table
+from sqlite_utils.db import Database
 
 from gfc.engines import base
-from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema
+from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select, Table
+from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
-if TYPE_CHECKING:
-    from gfc.engines.duckdb import DuckDB
-
-
-class _Created(Table):
-    """A table that is known to exist. sqlite-utils does not look among the temporary ones."""
-
-    def exists(self) -> bool:
-        return True
+_MAX_VARIABLES = 999  # in one statement, on every build of SQLite
 
 
 class SQLite(Engine):
     name = "sqlite"
     _driver_errors = (sqlite3.Error, sqlite3.Warning, OverflowError)
 
-    def _open(self) -> None:
+    def _open(self, lent: Any) -> None:
         # An empty name is a private database that moves to disk when it outgrows its cache.
         mode = "rw" if self._may_write else "ro"
         uri = f"{Path(self._db).absolute().as_uri()}?mode={mode}" if self._db else ""
-        self.connection = sqlite3.connect(uri, uri=True, isolation_level=None)
-        self._cleanup.callback(self.connection.close)
-        # Python acts on Ctrl-C only while it runs Python code.
-        self.connection.set_progress_handler(lambda: None, 1_000_000)
-        self._database = Database(self.connection, execute_plugins=False, recursive_triggers=False)
+        self.connection: sqlite3.Connection = lent or sqlite3.connect(uri, uri=True, isolation_level=None)
+        if lent:
+            for name, plain in (("row_factory", None), ("text_factory", str)):
+                self._cleanup.callback(setattr, lent, name, getattr(lent, name))
+                setattr(lent, name, plain)
+        else:
+            self._cleanup.callback(self.connection.close)
+            # Python acts on Ctrl-C only while it runs Python code.
+            self.connection.set_progress_handler(lambda: None, 1_000_000)
+        # Given the connection at once, the library would refuse one with Python 3.12's `autocommit`.
+        self._database = Database(memory=True, execute_plugins=False)
+        self._database.close()
+        self._database.conn = self.connection
+
+    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+        self.set_zone(zone or "UTC")
+        if (
+            self._may_write
+            and self.connection.isolation_level is not None
+            and not self.connection.in_transaction
+        ):
+            self._execute("BEGIN")  # The caller commits, and a rollback must not bring the tables back.
+        for name, table in tables.items():
+            self._copy_in(name, table)
+            if self.is_lent:
+                undo.callback(self._drop, name)
 
     def set_zone(self, name: str) -> None:
         if name != "UTC":
             raise Error(
                 f"SQLite has no session time zone, so it cannot use {name}",
-                f"write TIME ZONE '{name}' in the GAP FILL clause",
+                f"write TIME ZONE '{name}' in the GAP FILL clause, and make the session's zone UTC",
             )
 
-    def schema(self) -> Schema:
+    def schema(self, sql: str | None = None) -> Schema:
         temporary = self.query(
             "SELECT name, type FROM sqlite_temp_master WHERE type IN ('table', 'view')"
         ).rows()
@@ -66,7 +80,7 @@ class SQLite(Engine):
         return schema
 
     def _execute(self, sql: str, params: Params = None) -> None:
-        if params is None and ";" in sql.rstrip("; \n"):
+        if params is None and not self.is_lent and ";" in sql.rstrip("; \n"):
             self.connection.executescript(sql)
         else:
             self._query(sql, params).rows()
@@ -76,29 +90,32 @@ class SQLite(Engine):
         columns = [column[0] for column in cursor.description or ()]
 
         def read(_: bool) -> base.Batches:
-            yield from iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
+            with closing(cursor):
+                yield from iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
 
         return Result(columns, [""] * len(columns), read)
 
     def _load(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
         self._insert(table, columns, ([_stored(value) for value in row] for row in rows))
 
-    def _load_from(self, table: str, columns: Mapping[str, str], source: DuckDB, select: str) -> None:
-        values = [_storable(source.quote(name), type_) for name, type_ in source.describe(select).items()]
-        batches = source.query(f"SELECT {', '.join(values)} FROM ({select})").batches()
-        self._insert(table, columns, chain.from_iterable(batches))
+    def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
+        found = rows.connection.execute(rows.project(_storable(*column) for column in rows.types.items()).sql)
+        self._insert(table, columns, chain.from_iterable(iter(lambda: found.fetchmany(BATCH_ROWS), [])))
 
     def _insert(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
-        # Table.create knows only four types, and LINEAR follows the declared one, such as DECIMAL(5,2).
-        self._create(table, columns)
+        # The library's insert_all looks at each value in Python, which takes several times as long.
+        marks = f"({', '.join('?' * len(columns))})"
         with self._database.atomic():
-            _Created(self._database, table).insert_all(chain([list(columns)], rows), batch_size=1000)
+            self._create(table, columns)
+            for batch in base.in_batches(rows, max(1, _MAX_VARIABLES // len(columns))):
+                insert = f"INSERT INTO {self.quote(table)} VALUES {', '.join([marks] * len(batch))}"
+                self._database.execute(insert, list(chain.from_iterable(batch)))
 
     def _explain(self, error: Exception) -> Error:
         if str(error) == "interrupted":
             raise KeyboardInterrupt
         refused = "readonly database" in str(error) and not self._may_write
-        return Error(str(error), base.WRITE_HINT if refused else None)
+        return Error(str(error), WRITE_HINT if refused else None)
 
 
 def _stored(value: Any) -> Any:
@@ -107,7 +124,9 @@ def _stored(value: Any) -> Any:
 
 def _storable(column: str, type_: str) -> str:
     """A DuckDB expression for the value as SQLite keeps it: a number, a blob or text."""
-    if type_ in ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"):
-        return f"{column}::VARCHAR || ':00'"  # SQLite cannot read the offset +00
+    if type_ == "TIMESTAMP WITH TIME ZONE":
+        return f"if(isfinite({column}), make_timestamp(epoch_us({column})) || '+00:00', {column}::VARCHAR)"
+    if type_ == "TIMESTAMPTZ_NS":
+        return f"make_timestamp_ns(epoch_ns({column})) || '+00:00'"
     is_native = type_.endswith(("INT", "INTEGER")) or type_ in ("BOOLEAN", "FLOAT", "DOUBLE", "BLOB")
     return column if is_native else f"{column}::VARCHAR"

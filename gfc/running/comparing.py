@@ -1,28 +1,24 @@
-"""Compares two engines' rows without order. Rows wait on disk, so that memory does not grow with them."""
+"""Compares the rows of two DuckDB tables without order. Their columns are c1, c2 and so on."""
 
 from __future__ import annotations
 
-import heapq
 import math
-import pickle
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
-from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
-from gfc.engines import Result, Row
-from gfc.running.values import SINGLE_FLOATS, as_plain, sort_key, utc_text
+from gfc.engines import Row
+from gfc.engines.column_types import is_nested
+from gfc.engines.duckdb import DuckDB
 
 TOLERANCE = 1e-9
 SINGLE_TOLERANCE = 1e-6
 SHOWN = 10
-_BUCKET_ROWS = 100_000
-_NANOSECOND_TYPE = re.compile(r"TIMESTAMP\w*_NS|timestamp_\w+\(\d\)")
+_NUMBER = re.compile(r"\w*INT|U?INTEGER|BOOLEAN|DECIMAL\([\d,]+\)|FLOAT|DOUBLE")
+_TIME = re.compile(r"DATE|TIMESTAMP[\w ]*")
+# Rows are paired among those whose floats fall in the same band. Each round has bands of another
+# width (in tolerances) and offset, for the pairs that a band's edge parted. The last has a single band.
+_BANDS = ((1000, 0.25), (1000, 0.75), (8, 0.25), (8, 0.75), (1e300, 0.5))
 
 
 @dataclass(frozen=True)
@@ -34,113 +30,68 @@ class Difference:
     columns: tuple[int, ...]  # the positions where the two differ
 
 
-class Spool:
-    """One engine's result, on disk."""
-
-    def __init__(self, result: Result, path: Path, counted: Callable[[int], None]) -> None:
-        self.columns, self.types, self.count, self.path = result.columns, result.types, 0, path
-        self.classes: list[set[type]] = [set() for _ in self.columns]
-        path.touch()
-        for batch in result.batches():
-            _append(path, batch)
-            for classes, column in zip(self.classes, zip(*batch, strict=True), strict=True):
-                classes.update(map(type, column))
-            self.count += len(batch)
-            counted(self.count)
-
-
 class Comparison:
-    def __init__(self, left: Spool, right: Spool, tolerance: float) -> None:
-        self._spools = (left, right)
-        self._plain: list[Callable[[Any], Any]] = []
-        self._tolerances: dict[int, float] = {}  # by position, for the columns that hold floats
-        for position, types in enumerate(zip(left.types, right.types, strict=True)):
-            classes = left.classes[position] | right.classes[position]
-            is_time = classes & {date, datetime} or any(map(_NANOSECOND_TYPE.fullmatch, types))
-            self._plain.append(_instant if is_time else _comparable)
-            if float in classes:
-                is_single = any(type_ in SINGLE_FLOATS for type_ in types)
-                self._tolerances[position] = max(tolerance, SINGLE_TOLERANCE) if is_single else tolerance
+    def __init__(self, duckdb: DuckDB, left: str, right: str, tolerance: float) -> None:
+        self._duckdb, self._tables = duckdb, (left, right)
+        types = (duckdb.describe(f"FROM {table}").values() for table in self._tables)
+        self._types = {f"c{number}": pair for number, pair in enumerate(zip(*types, strict=True), 1)}
+        self._tolerances = {
+            name: max(tolerance, SINGLE_TOLERANCE) if "FLOAT" in pair else tolerance
+            for name, pair in self._types.items()
+            if all(map(_NUMBER.fullmatch, pair)) and {"FLOAT", "DOUBLE"} & set(pair)
+        }
 
     def differences(self) -> tuple[int, list[Difference]]:
         """How many rows differ, and the first few."""
-        buckets = max(spool.count for spool in self._spools) // _BUCKET_ROWS + 1
-        counts = [0, 0]
-        firsts: list[list[Row]] = [[], []]
-        for paths in zip(*(self._split(spool, buckets) for spool in self._spools), strict=True):
-            left, right = (Counter(row for batch in _batches(path) for row in batch) for path in paths)
-            for side, rows in enumerate(self._unmatched(left - right, right - left)):
-                counts[side] += len(rows)
-                firsts[side] = heapq.nsmallest(SHOWN * 20, firsts[side] + rows, key=sort_key)
-        return max(counts), self._side_by_side(*firsts)
+        left, right = (
+            ", ".join(
+                f"{_comparable(name, pair[side], pair[1 - side])} AS {name}"
+                for name, pair in self._types.items()
+            )
+            for side in (0, 1)
+        )
+        left, right = f"{left}, 1 AS side FROM {self._tables[0]}", f"{right}, -1 FROM {self._tables[1]}"
+        # These are the rows without an exact twin. `side` is 1 for the left, and -1 for the right.
+        self._duckdb.execute(f"""
+            CREATE OR REPLACE TEMP TABLE gfc_rest AS
+            SELECT * EXCLUDE (surplus), sign(surplus) AS side, unnest(range(abs(surplus))) AS copy
+            FROM (
+              SELECT * EXCLUDE (side), sum(side)::BIGINT AS surplus
+              FROM (SELECT {left} UNION ALL SELECT {right})
+              GROUP BY ALL HAVING surplus <> 0)""")
+        for width, offset in _BANDS if any(self._tolerances.values()) else ():
+            self._drop_close_pairs(width, offset)
+        ((count,),) = self._duckdb.query(
+            "SELECT greatest(count(*) FILTER (side = 1), count(*) FILTER (side = -1)) FROM gfc_rest"
+        ).rows()
+        first = (
+            f"SELECT {', '.join(self._types)} FROM gfc_rest WHERE side = ? ORDER BY ALL NULLS FIRST LIMIT ?"
+        )
+        sides = (self._duckdb.query(first, [side, SHOWN * 20]).rows() for side in (1, -1))
+        return count, self._side_by_side(*sides)
 
-    def _split(self, spool: Spool, buckets: int) -> list[Path]:
-        """Rows that could match go to the same file."""
-        paths = [spool.path.with_suffix(f".{number}") for number in range(buckets)]
-        for path in paths:
-            path.write_bytes(b"")
-        for batch in _batches(spool.path):
-            columns = [
-                list(map(plain, column))
-                for plain, column in zip(self._plain, zip(*batch, strict=True), strict=True)
-            ]
-            exact = [column for position, column in enumerate(columns) if position not in self._tolerances]
-            keys = zip(*exact, strict=True) if exact else [()] * len(batch)
-            parts = defaultdict(list)
-            for key, row in zip(keys, zip(*columns, strict=True), strict=True):
-                parts[hash(key) % buckets].append(row)
-            for number, rows in parts.items():
-                _append(paths[number], rows)
-        return paths
-
-    def _unmatched(self, left: Counter[Row], right: Counter[Row]) -> tuple[list[Row], list[Row]]:
-        groups: dict[Row, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-        for side, rows in enumerate((left, right)):
-            for row in rows.elements():
-                key = tuple(
-                    float if n in self._tolerances and _is_number(v) else v for n, v in enumerate(row)
-                )
-                groups[key][side].append(row)
-        unmatched: tuple[list[Row], list[Row]] = ([], [])
-        for key, (lefts, rights) in groups.items():
-            floats = [position for position, value in enumerate(key) if value is float]
-            if floats and lefts and rights:
-                lefts, rights = self._pair_off(lefts, rights, floats)
-            unmatched[0].extend(lefts)
-            unmatched[1].extend(rights)
-        return unmatched
-
-    def _pair_off(
-        self, lefts: list[Row], rights: list[Row], floats: list[int]
-    ) -> tuple[list[Row], list[Row]]:
-        """Drops pairs within the tolerance, looking near each row along the column that varies most."""
-        axis = max(floats, key=lambda position: len({row[position] for row in rights}))
-
-        def place(row: Row) -> float:
-            return float(row[axis])
-
-        # Descending, so that a match is usually at the end of the list, where it is cheap to remove.
-        lefts.sort(key=lambda row: (place(row), sort_key(row)), reverse=True)
-        rights.sort(key=lambda row: (place(row), sort_key(row)))
-        alone = []
-        for row in lefts:
-            reach = 2 * self._tolerances[axis] * max(1.0, abs(place(row)))
-            index = bisect_left(rights, math.nextafter(place(row) + reach, math.inf), key=place) - 1
-            while (
-                index >= 0
-                and place(rights[index]) >= place(row) - reach
-                and self._differing(row, rights[index])
-            ):
-                index -= 1
-            if index >= 0 and not self._differing(row, rights[index]):
-                del rights[index]
-            else:
-                alone.append(row)
-        return alone, rights
-
-    def _differing(self, left: Row, right: Row) -> tuple[int, ...]:
-        pairs = enumerate(zip(left, right, strict=True))
-        return tuple(n for n, (a, b) in pairs if a != b and not _is_close(a, b, self._tolerances.get(n, 0)))
+    def _drop_close_pairs(self, width: float, offset: float) -> None:
+        floats = {name: tolerance for name, tolerance in self._tolerances.items() if tolerance}
+        # asinh is like a logarithm for large numbers and straight near zero, as the tolerance is.
+        group = ", ".join(
+            f"if(isfinite({name}), floor(asinh({name}) / {width * floats[name]} + {offset}), {name})"
+            if name in floats
+            else name
+            for name in self._types
+        )
+        close = " AND ".join(
+            f"(min({name}) IS NOT DISTINCT FROM max({name}) OR max({name}) - min({name}) <= "
+            f"{tolerance} * greatest(max(abs({name})), 0.001))"
+            for name, tolerance in floats.items()
+        )
+        self._duckdb.execute(f"""
+            DELETE FROM gfc_rest WHERE rowid IN (
+              SELECT unnest([min(id), max(id)])
+              FROM (
+                SELECT *, rowid AS id,
+                  row_number() OVER (PARTITION BY side, {group} ORDER BY {", ".join(floats)}) AS place
+                FROM gfc_rest)
+              GROUP BY {group}, place HAVING count(*) = 2 AND {close})""")
 
     def _side_by_side(self, lefts: list[Row], rights: list[Row]) -> list[Difference]:
         found = []
@@ -151,34 +102,41 @@ class Comparison:
             found.append(Difference(left, right, self._differing(left, right) if right else ()))
         return (found + [Difference(None, right, ()) for right in rights])[:SHOWN]
 
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal)
+    def _differing(self, left: Row, right: Row) -> tuple[int, ...]:
+        values = enumerate(zip(self._types, left, right, strict=True))
+        return tuple(n for n, (name, a, b) in values if not _is_close(a, b, self._tolerances.get(name, 0)))
 
 
 def _is_close(left: Any, right: Any, tolerance: float) -> bool:
-    if not (_is_number(left) and _is_number(right) and float in (type(left), type(right))):
-        return False
+    if repr(left) == repr(right) or None in (left, right) or not isinstance(left, float):
+        return repr(left) == repr(right)
     return math.isclose(left, right, rel_tol=tolerance, abs_tol=tolerance / 1000)
 
 
-def _comparable(value: Any) -> Any:
-    """Python already holds 1, 1.0, Decimal(1) and True equal. NaN must equal itself, and a list must hash."""
-    if isinstance(value, float | Decimal):
-        return value if math.isfinite(value) else repr(float(value))
-    return value if value is None or isinstance(value, str | int) else as_plain(value)
+def _comparable(column: str, type_: str, other: str) -> str:
+    """SQL for a value in the form in which it meets a value of the `other` type."""
+    if _NUMBER.fullmatch(type_) and _NUMBER.fullmatch(other):
+        if {"FLOAT", "DOUBLE"} & {type_, other}:
+            return f"{column}::DOUBLE"
+        if type_ == other or "DECIMAL" not in type_ + other:
+            return column if type_ == other else f"{column}::HUGEINT"
+        # No one DECIMAL holds the values of every other.
+        text = f"({column}{'::INTEGER' if type_ == 'BOOLEAN' else ''})::VARCHAR"
+        return rf"regexp_replace(regexp_replace({text}, '^(-?)\.', '\10.'), '\.0*$|(\.\d*[1-9])0+$', '\1')"
+    if _TIME.fullmatch(type_) or (type_ == "VARCHAR" and _TIME.fullmatch(other)):
+        return _utc_text(column, type_)
+    if type_ == "VARCHAR" and _NUMBER.fullmatch(other):
+        return f"'''' || {column} || ''''"  # Text never equals a number.
+    return f"{'to_json' if is_nested(type_) else 'hex' if type_ == 'BLOB' else ''}({column})::VARCHAR"
 
 
-def _instant(value: Any) -> Any:
-    return utc_text(value) or _comparable(value)
-
-
-def _append(path: Path, rows: Iterable[Row]) -> None:
-    with path.open("ab") as file:
-        pickle.dump(rows, file, pickle.HIGHEST_PROTOCOL)
-
-
-def _batches(path: Path) -> Iterator[list[Row]]:
-    with path.open("rb") as file:
-        while file.peek(1):
-            yield pickle.load(file)
+def _utc_text(column: str, type_: str) -> str:
+    """One spelling for a time, whatever its type, or however SQLite's text has it."""
+    if type_ in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"):
+        return f"if(isfinite({column}), make_timestamp(epoch_us({column}))::VARCHAR, {column}::VARCHAR)"
+    text = f"{column}::VARCHAR"
+    whole = rf"make_timestamp(epoch_us(try_cast(regexp_replace({text}, '\.\d+', '') AS TIMESTAMPTZ)))"
+    fraction = rf"regexp_extract({text}, '\.\d*[1-9]')"
+    # The first case is the usual one, and much quicker.
+    return f"""CASE WHEN {text} LIKE '____-__-__ __:__:__' OR {text} LIKE '____-__-__ __:__:__+00:00'
+        THEN left({text}, 19) ELSE coalesce({whole} || {fraction}, {text}) END"""

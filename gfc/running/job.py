@@ -1,24 +1,27 @@
-"""What `run` and `verify` share: a query and its data files, ready to start on any engine."""
+"""What `run` and `verify` share: a query and its tables, ready to start on any engine."""
 
 from __future__ import annotations
 
+import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 from zoneinfo import available_timezones
 
 import gfc
 from gfc import compiler
-from gfc.engines import Engine
+from gfc.engines import Engine, connect
+from gfc.engines.base import Params, Select, Table, View
 from gfc.engines.column_types import nearest_type
 from gfc.engines.duckdb import DuckDB
+from gfc.engines.lent import class_names
 from gfc.errors import Error
-from gfc.files import StrPath
-from gfc.ir import Method, Unit
-from gfc.running.reading import DataFile, Reader, Spelling, Wanted
+from gfc.ir import Unit
+from gfc.running import frames, parameters
+from gfc.running.reading import Data, Reader, Spelling, read_frame, share_text_keys
+from gfc.running.wanted import wanted_by
 
 Progress = Callable[[str], None]
 _MISSING_TABLE = re.compile(
@@ -31,96 +34,141 @@ class Job:
     sql: str
     from_dialect: str | None
     time_zone: str | None
+    params: Params
     progress: Progress
-    files: dict[str, DataFile] = field(default_factory=dict)
+    duckdb: DuckDB = field(init=False)  # It holds the tables, whichever engine runs the query.
+    data: dict[str, Data] = field(default_factory=dict)
+    spark_frames: dict[str, Any] = field(default_factory=dict)
+    arrow_types: dict[str, Any] = field(default_factory=dict)  # of the frames' columns, by name in lower case
+    shown_zone: str | None = None  # the zone of the result's times, as Arrow spells it
 
     @contextmanager
-    def reading(self, tables: Mapping[str, StrPath], spelling: Spelling, target: str) -> Iterator[None]:
-        """Checks and types the data files, which can then be loaded until the block ends."""
-        self.time_zone = self.time_zone and _zone_name(self.time_zone)
+    def reading(self, tables: Mapping[str, Any] | None, spelling: Spelling, target: str) -> Iterator[None]:
+        """Checks and types the tables, which can then be loaded until the block ends."""
+        tables = {} if tables is None else tables
+        if not isinstance(self.sql, str):
+            raise Error(f"the query must be text, not a value of type {type(self.sql).__name__}")
+        if not isinstance(tables, Mapping) or not all(isinstance(name, str) for name in tables):
+            raise Error(
+                "tables must be a dict with a name for each table", "write it like {'readings': frame}"
+            )
         if len({name.lower() for name in tables}) < len(tables):
             raise Error("two tables have names that differ only in letter case")
-        wanted = self._wanted(self.from_dialect or target)
-        with tempfile.TemporaryDirectory(prefix="gfc-") as folder:
-            for number, (name, path) in enumerate(tables.items()):
-                self.progress(f"reading {path}")
-                with DuckDB() as duckdb:
-                    self.files[name] = Reader(
-                        duckdb, path, Path(folder, str(number)), spelling, wanted
-                    ).read()
+        self.shown_zone = self.time_zone = self.time_zone and _zone_name(self.time_zone)
+        dialect = self.from_dialect or target
+        clauses = [found.clause for found in compiler.clauses(self.sql, dialect)]
+        self._values = parameters.by_name(self.params)
+        self._parameters = dict(parameters.find(self.sql, dialect))
+        for name in self._values.keys() - self._parameters.keys():
+            raise Error(f"the query has no parameter {name}", "write it in the query like :name")
+        wanted = wanted_by(self.sql, dialect, clauses)
+        widths = [clause.grid.bin_width for clause in clauses]
+        needs_nanoseconds = any(width.unit is Unit.NANOS and width.amount % 1000 for width in widths)
+        types: list[tuple[str, Any]] = []
+        with DuckDB() as self.duckdb:
+            self.duckdb.execute("ATTACH ':memory:' AS gfc")  # It keeps gfc's tables apart from a script's.
+            for number, (name, given) in enumerate(tables.items()):
+                stored = f"gfc.main.table_{number}"
+                if isinstance(given, str | os.PathLike):
+                    self.progress(f"reading {given}")
+                    self.data[name] = Reader(self.duckdb, given, stored, spelling, wanted).read()
+                elif "pyspark.DataFrame" in class_names(given):
+                    self.spark_frames[name] = given
+                else:
+                    table = frames.to_arrow(name, given)
+                    types += zip(table.column_names, table.schema.types, strict=True)
+                    self.data[name] = read_frame(
+                        self.duckdb, frames.for_duckdb(name, table, needs_nanoseconds), stored
+                    )
+            share_text_keys(list(self.data.values()), wanted)
+            if not self.time_zone:
+                self.shown_zone = frames.own_zone(types, {clause.time.name.lower() for clause in clauses})
+                self.time_zone = self.shown_zone and _zone_name(frames.named_zone(self.shown_zone))
+            self.arrow_types = {name.lower(): type_ for name, type_ in types}
             yield
 
+    def connect(self, engine: str, db: object, write: bool = False) -> Engine:
+        """A session, which on a scratch DuckDB is the one that already holds the tables."""
+        self.progress(f"starting {engine}")
+        for name, frame in self.spark_frames.items():
+            if frame.sparkSession is not db:
+                raise Error(f"the table {name} is a Spark DataFrame", "give its own SparkSession as db")
+        return (
+            DuckDB(beside=self.duckdb)
+            if engine == "duckdb" and db is None
+            else connect(engine, db, write=write)
+        )
+
     def compile(self, engine: Engine) -> list[str]:
-        """The statements to run, compiled against the engine's tables and the files."""
-        given = {name.lower() for name in self.files}
-        schema = {name: columns for name, columns in engine.schema().items() if name.lower() not in given}
-        schema |= {self._name(name, engine): self._columns(file, engine) for name, file in self.files.items()}
+        """The statements to run, compiled against the engine's tables and the given ones."""
+        tables = self._tables(engine)
+        given = {name.lower() for name in tables}
+        with engine.visit():
+            schema = {
+                name: found for name, found in engine.schema(self.sql).items() if name.lower() not in given
+            }
         with self.explaining():
-            compiled = gfc.compile(self.sql, engine.name, schema, from_dialect=self.from_dialect)
-        statements = compiler.statements(compiled, engine.name)
+            compiled = gfc.compile(
+                self.sql,
+                engine.name,
+                schema | {name: table.columns for name, table in tables.items()},
+                from_dialect=self.from_dialect,
+            )
+        statements = compiler.statements(parameters.bind(compiled, engine.name, self._values), engine.name)
         if not statements:
             raise Error("the query is empty")
         return statements
 
-    def start(self, engine: Engine, statements: list[str]) -> str:
-        """Loads the files and runs all but the last statement, which it returns."""
-        if self.time_zone:
-            engine.set_zone(self.time_zone)
-        for name, file in self.files.items():
-            self.progress(f"loading {name} into {engine.name}")
-            table, columns = self._name(name, engine), self._columns(file, engine)
-            if isinstance(engine, DuckDB):
-                engine.execute(f"CREATE TEMP VIEW {engine.quote(table)} AS {file.select}")
-            else:
-                engine.load_from(table, file.select, columns)
-        self.progress(f"running on {engine.name}")
-        for statement in statements[:-1]:
-            engine.execute(statement)
-        return statements[-1]
+    @contextmanager
+    def started(self, engine: Engine, statements: list[str]) -> Iterator[str]:
+        """Loads the tables and runs all but the last statement, which it gives."""
+        self.progress(f"loading the tables into {engine.name}")
+        with self.explaining(), engine.visit(self._tables(engine), self.time_zone):
+            *first, last = [statement for statement in statements if engine.check(statement)] or [""]
+            self.progress(f"running on {engine.name}")
+            for statement in first:
+                engine.execute(statement)
+            yield last
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Adds what is known of the files to an error that they may have caused."""
+        """Adds what is known of the tables and parameters to an error that they may have caused."""
         try:
             yield
         except Error as error:
             if _MISSING_TABLE.search(error.message):
-                given = f" (given: {', '.join(self.files)})" if self.files else ""
+                given = f" (given: {', '.join(self.data)})" if self.data else ""
                 error.hint = (
                     f"give a file for the table with --table NAME=FILE{given}, or a database with --db"
                 )
+            elif unbound := [
+                name for name in self._parameters if name not in self._values and not error.hint
+            ]:
+                error.hint = f"give {unbound[0]} a value with --param {unbound[0]}=VALUE (in Python, params)"
             elif re.search(r"\b(text|varchar|string)\b", error.message, re.IGNORECASE):
                 notes = [
                     note
-                    for file in self.files.values()
-                    for name, note in file.notes.items()
+                    for data in self.data.values()
+                    for name, note in data.notes.items()
                     if self._says(name)
                 ]
                 error.hint = "\n".join(notes) or error.hint
             raise
 
+    def _tables(self, engine: Engine) -> dict[str, Table]:
+        # A frame of Spark's may be random, as a view may.
+        tables = {name: Table(frame, View(frame.dtypes)) for name, frame in self.spark_frames.items()}
+        for name, data in self.data.items():
+            rows = Select(self.duckdb.connection, data.select)
+            columns = {
+                self._name(column, engine): nearest_type(type_, engine.name)
+                for column, type_ in rows.types.items()
+            }
+            tables[self._name(name, engine)] = Table(rows, columns)
+        return tables
+
     def _says(self, name: str) -> bool:
         return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.sql, re.IGNORECASE) is not None
-
-    def _wanted(self, dialect: str) -> Wanted:
-        without_values = re.sub(r"'[^']*'|\b(?:from|join)\s+\w+", " ", self.sql.lower())
-        words = set(re.findall(r"\w+", without_values))
-        words |= {name for _, name in re.findall(r'(["`])(.+?)\1', self.sql.lower())}
-        types: dict[str, str] = {}
-        for _, clause, _ in compiler.clauses(self.sql, dialect):
-            types |= {
-                fill.column.name.lower(): "DOUBLE" for fill in clause.fills if fill.method is Method.LINEAR
-            }
-            time_type = "TIMESTAMPTZ" if clause.grid.zone else "TIMESTAMP"
-            types[clause.time.name.lower()] = (
-                "BIGINT" if clause.grid.bin_width.unit is Unit.STEPS else time_type
-            )
-        return Wanted(words, types)
-
-    def _columns(self, file: DataFile, engine: Engine) -> dict[str, str]:
-        return {
-            self._name(name, engine): nearest_type(type_, engine.name) for name, type_ in file.columns.items()
-        }
 
     def _name(self, name: str, engine: Engine) -> str:
         """Postgres alone minds letter case, so there a name is stored as the query will ask for it."""
@@ -132,8 +180,9 @@ class Job:
         return name.encode().lower().decode() if self._says(name) else name  # it folds only ASCII
 
 
-def _zone_name(name: str) -> str:
-    for known in available_timezones():
-        if known.lower() == name.lower():
+def _zone_name(name: object) -> str:
+    wanted = str(name).lower()
+    for known in ["UTC"] if wanted == "utc" else available_timezones():
+        if known.lower() == wanted:
             return known
     raise Error(f"unknown time zone '{name}'", "give an IANA name, such as Europe/Berlin")

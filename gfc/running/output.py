@@ -16,8 +16,9 @@ from gfc.engines.base import converted, sql_text
 from gfc.engines.duckdb import DuckDB
 from gfc.errors import Error
 from gfc.files import StrPath
-from gfc.running import parquet, values
+from gfc.running import values
 from gfc.running.job import Progress
+from gfc.running.staging import stage
 from gfc.running.table import table_lines
 
 FORMATS = ("table", "csv", "json", "jsonl", "parquet")
@@ -28,6 +29,10 @@ _ZONED = ("TIMESTAMP WITH TIME ZONE", "timestamp")
 def choose_format(output: StrPath | TextIO | None, format: str | None) -> str:
     if format not in (None, *FORMATS):
         raise Error(f"unknown format '{format}'", f"choose from {', '.join(FORMATS)}")
+    if not (isinstance(output, str | os.PathLike | None) or hasattr(output, "write")):
+        raise Error(
+            f"cannot write to a value of type {type(output).__name__}", "give a path or a text stream"
+        )
     if isinstance(output, str | os.PathLike):
         implied = _SUFFIXES.get(Path(output).suffix.lower())
         if format and implied and format != implied:
@@ -49,17 +54,14 @@ class Writer:
     time_zone: str | None  # that zoned times are shown in; UTC if None
     progress: Progress
 
-    def write_query(self, engine: Engine, sql: str) -> tuple[list[str], list[str]]:
-        """Runs a statement and writes its rows. Gives their columns and types."""
-        if (
+    def write_query(self, engine: Engine, sql: str, result: Result) -> None:
+        """Writes the rows of `sql`, whose `result` has not been read."""
+        if not (
             isinstance(engine, DuckDB)
-            and (shape := engine.shape(sql))
-            and self._write_in_duckdb(engine, sql, *shape)
+            and engine.is_select(sql)
+            and self._write_in_duckdb(engine, sql, result)
         ):
-            return shape
-        result = engine.query(sql)
-        self.write(result)
-        return result.columns, result.types
+            self.write(result)
 
     def write(self, result: Result) -> None:
         batches = self._counted(result.batches())
@@ -70,8 +72,9 @@ class Writer:
                 pass
             return
         if self.format == "parquet":
-            assert isinstance(self.output, Path)
-            parquet.write(self.output, _distinct(result.columns), result.types, batches)
+            with DuckDB() as duckdb:
+                stage(duckdb, "result", result.types, batches)
+                self._write_parquet(duckdb, "result", result.columns)
             return
         fixes: dict[int, Any] = {}
         for position, type_ in enumerate(result.types):
@@ -90,29 +93,41 @@ class Writer:
             result.columns, ([template % tuple(map(spell, row)) for row in batch] for batch in batches)
         )
 
-    def _write_in_duckdb(self, engine: DuckDB, sql: str, columns: list[str], types: list[str]) -> bool:
+    def _write_in_duckdb(self, engine: DuckDB, sql: str, result: Result) -> bool:
         """Has DuckDB spell the rows, if it can: that is ten times faster than Python."""
         source = f"query({sql_text(sql)})"
         if self.format == "parquet":
-            named = ", ".join(f"#{n} AS {engine.quote(name)}" for n, name in enumerate(_distinct(columns), 1))
-            parquet.copy(engine, f"SELECT {named} FROM {source}", Path(str(self.output)))
+            self._write_parquet(engine, source, result.columns)
             return True
         cells = [
-            values.duckdb_spelling(f"#{n}", type_, self.format != "csv") for n, type_ in enumerate(types, 1)
+            values.duckdb_spelling(f"#{n}", type_, self.format != "csv", bool(self.time_zone))
+            for n, type_ in enumerate(result.types, 1)
         ]
-        if self.format == "table" or None in cells or (self.time_zone and _ZONED[0] in types):
+        if self.format == "table" or None in cells:
             return False
-        labels, end = self._labels(columns)
+        labels, end = self._labels(result.columns)
         parts = [f"{sql_text(label)}, {cell}" for label, cell in zip(labels, cells, strict=True)]
-        batches = engine.query(f"SELECT concat({', '.join(parts)}, '{end}') FROM {source}").batches()
-        self._write_lines(columns, ([line for (line,) in batch] for batch in self._counted(batches)))
+        heading = engine.quote(",".join(map(values.as_csv, result.columns)))
+        lines = f"SELECT concat({', '.join(parts)}, '{end}') AS {heading} FROM {source}"
+        if isinstance(self.output, Path) and self.format != "json":
+            options = f"FORMAT csv, HEADER {self.format == 'csv'}, QUOTE '', ESCAPE '', COMPRESSION none"
+            engine.execute(f"COPY ({lines}) TO {sql_text(self.output)} ({options})")
+        else:
+            batches = self._counted(engine.query(lines).batches())
+            self._write_lines(result.columns, ([line for (line,) in batch] for batch in batches))
         return True
+
+    def _write_parquet(self, duckdb: DuckDB, source: str, columns: list[str]) -> None:
+        named = [f"#{n} AS {duckdb.quote(name)}" for n, name in enumerate(values.distinct_names(columns), 1)]
+        duckdb.execute(
+            f"COPY (SELECT {', '.join(named)} FROM {source}) TO {sql_text(str(self.output))} (FORMAT parquet)"
+        )
 
     def _labels(self, columns: list[str]) -> tuple[list[str], str]:
         """What stands before each value of a row, and after the last."""
         if self.format == "csv":
             return ["", *[","] * (len(columns) - 1)], ""
-        names = map(values.as_json, _distinct(columns))
+        names = map(values.as_json, values.distinct_names(columns))
         return [f"{', ' if position else '{'}{name}: " for position, name in enumerate(names)], "}"
 
     def _write_lines(self, columns: list[str], batches: Iterator[list[str]]) -> None:
@@ -141,16 +156,3 @@ class Writer:
             self.progress(f"{count:,} rows")
             yield batch
         self.progress(f"{count:,} rows")
-
-
-def _distinct(columns: list[str]) -> list[str]:
-    """JSON and Parquet would lose one of two columns with the same name."""
-    names: list[str] = []
-    taken = {column.lower() for column in columns}
-    for column in columns:
-        name, copies = column, 0
-        while name.lower() in map(str.lower, names) or (copies and name.lower() in taken):
-            copies += 1
-            name = f"{column}_{copies}"
-        names.append(name)
-    return names

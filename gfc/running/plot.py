@@ -45,6 +45,7 @@ def draw(
     is_time: bool,
     zone: str | None,
     note: str | None,
+    is_marked: bool,
 ) -> None:
     start, end = min(panel.times[0] for panel in panels), max(panel.times[-1] for panel in panels)
     # matplotlib's dates and floats are too coarse for these, so they are counted from the first.
@@ -70,7 +71,12 @@ def draw(
                 locator = dates.AutoDateLocator(shown_in)  # type: ignore[no-untyped-call]
                 axes.xaxis.set_major_locator(locator)
                 axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, shown_in))  # type: ignore[no-untyped-call]
-        handles = [Line2D([], [], linestyle="", markersize=5, **style) for style in (_INPUT, _ADDED)]
+        styles = (
+            [_INPUT, _ADDED]
+            if is_marked
+            else [_INPUT | {"label": "row (select IS_GENERATED to mark added ones)"}]
+        )
+        handles = [Line2D([], [], linestyle="", markersize=5, **style) for style in styles]
         figure.legend(handles=handles, loc="outside upper right", ncols=2, frameon=False, title=note)
         figure.savefig(path, metadata={"Date" if path.suffix.lower() == ".svg" else "Software": None})
 

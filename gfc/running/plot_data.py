@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from decimal import Decimal
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from gfc.engines import Result, Row
 from gfc.engines.base import Batches
 from gfc.errors import Error
 from gfc.files import StrPath
+from gfc.front.lex.source import key_at, split
 from gfc.ir import DAY_NANOS, Column, Length, Unit
 from gfc.running.table import cell
 from gfc.running.values import sort_key, utc_text
@@ -23,6 +26,8 @@ from gfc.running.values import sort_key, utc_text
 MAX_PARTITIONS = 12
 MAX_COLUMNS = 4
 MAX_POINTS = 1_000_000
+_FLAG = "gfc_is_generated"
+Run = Callable[[str], AbstractContextManager[Result]]  # It runs another query on the same data.
 _HOUR_NANOS = 3600 * 10**9
 
 
@@ -51,7 +56,7 @@ class PlotData:
         self._clauses = compiler.clauses(sql, dialect)
         if not self._clauses:
             raise Error("the query has no GAP FILL clause, so there is nothing to plot")
-        self.clause, self._sql = self._clauses[-1].clause, sql
+        self.clause, self._sql, self._dialect = self._clauses[-1].clause, sql, dialect
         self._rows: dict[Row, list[Row]] = {}
         self._has_more = False
 
@@ -71,12 +76,15 @@ class PlotData:
 
         return Result(result.columns, result.types, read)
 
-    def draw(self, path: Path, time_zone: str | None, run: Callable[[str], Result]) -> None:
-        """`run` runs another query on the same data."""
+    def draw(self, path: Path, time_zone: str | None, run: Run, may_run_again: bool) -> None:
         from gfc.running.plot import draw
 
         flag = self._find(self.clause.is_generated) if self.clause.is_generated else None
-        inputs = set(self._input_keys(run)) if flag is None else set()
+        generated = self._generated(run) if flag is None and may_run_again else None
+        is_marked = flag is not None or generated is not None
+        width, max_gap = (
+            _evaluated(length, run) for length in (self.clause.grid.bin_width, self.clause.max_gap)
+        )
         drawn = self._drawn(flag)
         panels = []
         for key in sorted(self._rows, key=sort_key):
@@ -84,14 +92,17 @@ class PlotData:
                 ((self._tick(row[self._time]), row) for row in self._rows[key]), key=lambda pair: pair[0]
             )
             times, rows = [tick for tick, _ in timed], [row for _, row in timed]
-            added = [(key, tick) not in inputs if flag is None else bool(row[flag]) for tick, row in timed]
+            added = [
+                (key, tick) in (generated or ()) if flag is None else bool(row[flag]) for tick, row in timed
+            ]
             if len(self._keys) < len(self.clause.partition) and any(added) and len(set(times)) < len(times):
                 names = ", ".join(column.name for column in self.clause.partition)
                 raise Error(
                     f"cannot plot: the result mixes partitions without saying which ({names})", "select them"
                 )
             gaps = [
-                n > 0 and self._is_open(times[n] - times[n - 1], added[n - 1] or added[n])
+                n > 0
+                and _is_open(times[n] - times[n - 1], width, None if added[n - 1] or added[n] else max_gap)
                 for n in range(len(times))
             ]
             values = [[_number(row[position]) for row in rows] for position in drawn]
@@ -109,6 +120,7 @@ class PlotData:
             is_time=self.clause.grid.bin_width.unit is not Unit.STEPS,
             zone=(self.clause.grid.zone or time_zone or "UTC") if is_zoned else None,
             note=f"the first {MAX_PARTITIONS} partitions" if self._has_more else None,
+            is_marked=is_marked,
         )
 
     def _find(self, column: Column) -> int | None:
@@ -153,21 +165,31 @@ class PlotData:
     def _last_key(self) -> Row | None:
         return max(self._rows, key=sort_key) if len(self._rows) == MAX_PARTITIONS else None
 
-    def _input_keys(self, run: Callable[[str], Result]) -> Iterator[tuple[Row, int]]:
-        """With no IS_GENERATED to go by, the input rows are those that the query gives if it adds none."""
-        for batch in run(self._without_added_rows()).batches():
-            for row in batch:
+    def _generated(self, run: Run) -> set[tuple[Row, int]] | None:
+        """Which rows were added, from a second run that selects IS_GENERATED. None if it gives other rows."""
+        flag = self.clause.is_generated
+        end = self._clauses[-1].site.clause[1] - 1
+        edits = [] if flag else [compiler.Edit(end, end, f" IS_GENERATED AS {_FLAG}")]
+        tokens = compiler.statement_tokens(self._sql, self._dialect)[-1]
+        keys = [token.key for token in tokens]
+        if "SELECT" in keys and "FROM" in keys[keys.index("SELECT") :]:
+            at = keys.index("FROM", keys.index("SELECT"))
+            if all(key_at(item, len(item) - 1) != "*" for item in split(tokens[:at])):
+                edits.append(
+                    compiler.Edit(tokens[at].start, tokens[at].start, f", {flag.sql if flag else _FLAG} ")
+                )
+        with suppress(Error, ValueError), run(compiler.splice(self._sql, sorted(edits))) as result:
+            position = [name.lower() for name in result.columns].index(flag.name.lower() if flag else _FLAG)
+            found: dict[tuple[Row, int], bool] = {}
+            for flagged in chain.from_iterable(result.batches()):
+                row = flagged[:position] + flagged[position + 1 :]
                 if row[self._time] is not None and (key := self._key(row)) in self._rows:
-                    yield key, self._tick(row[self._time])
-
-    def _without_added_rows(self) -> str:
-        """The query with equal bounds in each clause: it has the same columns, and adds nothing."""
-        edits = []
-        for site, clause, bounds in self._clauses:
-            bound = "0" if clause.grid.bin_width.unit is Unit.STEPS else "'2000-01-01'"
-            start, end = bounds or (site.clause[1] - 1,) * 2
-            edits.append(compiler.Edit(start, end, f"{'' if bounds else ' FROM '}{bound} TO {bound}"))
-        return compiler.splice(self._sql, edits)
+                    found[key, self._tick(row[self._time])] = flagged[position]
+            if found.keys() == {
+                (key, self._tick(row[self._time])) for key, rows in self._rows.items() for row in rows
+            }:
+                return {point for point, is_generated in found.items() if is_generated}
+        return None
 
     def _drawn(self, flag: int | None) -> list[int]:
         """The filled columns that hold numbers, or failing that any others that do."""
@@ -183,7 +205,7 @@ class PlotData:
                 for row in rows
             )
         ]
-        found = (self._find(fill.column) for fill in self.clause.fills)
+        found = (self._find(listed.column) for listed in self.clause.aggregates or self.clause.fills)
         filled = [position for position in found if position is not None and position in numeric]
         if not numeric:
             raise Error(
@@ -201,11 +223,20 @@ class PlotData:
         except ValueError:
             raise Error(f"cannot plot: {cell(time)} in {self._columns[self._time]} is not a time") from None
 
-    def _is_open(self, distance: int, has_added_end: bool) -> bool:
-        """Whether rows are missing between two neighbours."""
-        max_gap = self.clause.max_gap
-        is_skipped = max_gap is not None and not has_added_end and distance > _longest(max_gap, 0)
-        return is_skipped or distance > _longest(self.clause.grid.bin_width, 2 * _HOUR_NANOS)
+
+def _evaluated(length: Length | None, run: Run) -> Length | None:
+    """A length without its run-time factor. None if that cannot be worked out apart from the query."""
+    if length is None or length.factor is None:
+        return length
+    with suppress(Error), run(f"SELECT {length.factor}") as result:
+        return replace(length, amount=length.amount * int(Decimal(str(result.rows()[0][0]))), factor=None)
+    return None
+
+
+def _is_open(distance: int, width: Length | None, max_gap: Length | None) -> bool:
+    """Whether rows are missing between two neighbours."""
+    is_skipped = max_gap is not None and distance > _longest(max_gap, 0)
+    return is_skipped or (width is not None and distance > _longest(width, 2 * _HOUR_NANOS))
 
 
 def _longest(length: Length, clock_change: int) -> int:

@@ -80,13 +80,26 @@ def sort_key(row: Sequence[Any]) -> list[tuple[int, Any]]:
     ]
 
 
+def distinct_names(columns: list[str]) -> list[str]:
+    """JSON, Parquet and DataFrames would lose one of two columns with the same name."""
+    names: dict[str, str] = {}
+    taken = {column.lower() for column in columns}
+    for column in columns:
+        name, copies = column, 0
+        while name.lower() in names or (copies and name.lower() in taken):
+            copies += 1
+            name = f"{column}_{copies}"
+        names[name.lower()] = name
+    return list(names.values())
+
+
 def _time(value: datetime) -> str:
     text = value.isoformat(" ")
     return text[:26].rstrip("0") + text[26:] if value.microsecond else text
 
 
 def _other(value: Any) -> str:
-    if isinstance(value, bytes | bytearray):
+    if isinstance(value, bytes | bytearray | memoryview):
         return value.hex()
     if hasattr(value, "asDict"):  # a Spark struct
         return as_json(value.asDict())
@@ -103,7 +116,7 @@ _PLAIN: dict[type, Callable[[Any], str]] = {
 }
 
 
-def duckdb_spelling(column: str, type_: str, is_json: bool) -> str | None:
+def duckdb_spelling(column: str, type_: str, is_json: bool, is_local: bool) -> str | None:
     """SQL that gives what `as_csv` or `as_json` would, many times faster. None if the type is a rare one."""
     text = f"CAST({column} AS VARCHAR)"
     quoted = f"""'"' || {text} || '"'"""
@@ -115,7 +128,8 @@ def duckdb_spelling(column: str, type_: str, is_json: bool) -> str | None:
     elif type_ in ("DATE", "TIMESTAMP"):
         text = quoted if is_json else text
     elif type_ == "TIMESTAMP WITH TIME ZONE":
-        text = f"if(isfinite({column}), make_timestamp(epoch_us({column})) || '+00:00', {text})"
+        in_utc = f"if(isfinite({column}), make_timestamp(epoch_us({column})) || '+00:00', {text})"
+        text = rf"regexp_replace({text}, '[+-]\d\d$', '\0:00')" if is_local else in_utc
         text = f"""'"' || {text} || '"'""" if is_json else text
     elif type_ == "VARCHAR" and is_json:
         text = f"to_json({column})::VARCHAR"

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
-from gfc.engines import Engine, connect, engine_of
-from gfc.engines.base import WRITE_HINT
+from gfc.engines import Engine, engine_of
+from gfc.engines.base import Params, sql_text
+from gfc.engines.duckdb import DuckDB
+from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import CompileError, Error
-from gfc.files import StrPath
-from gfc.running.comparing import TOLERANCE, Comparison, Difference, Spool
+from gfc.running.comparing import TOLERANCE, Comparison, Difference
 from gfc.running.execution import choose_engine
 from gfc.running.job import Job, Progress
 from gfc.running.reading import Spelling
+from gfc.running.staging import stage
 from gfc.running.table import cell, column_widths, counted, lined_up
 
 DEFAULT_ENGINES = ("duckdb", "sqlite")
@@ -70,10 +71,11 @@ class Verdict:
 
 def verify(
     sql: str,
-    tables: Mapping[str, StrPath] | None = None,
+    tables: Mapping[str, Any] | None = None,
     *,
     engines: Sequence[str] = (),
-    db: StrPath | Sequence[StrPath] = (),
+    db: object = (),
+    params: Params = None,
     from_dialect: str | None = None,
     time_zone: str | None = None,
     date_order: str | None = None,
@@ -88,33 +90,37 @@ def verify(
     if not 0 <= tolerance < 0.5:
         raise Error(f"the tolerance must be at least 0 and under 0.5, not {tolerance}")
     chosen = _choose(engines, db)
-    job = Job(sql, from_dialect, time_zone or "UTC", progress or (lambda _: None))
+    job = Job(sql, from_dialect, time_zone, params, progress or (lambda _: None))
     with ExitStack() as stack:
-        stack.enter_context(job.reading(tables or {}, Spelling(date_order, decimal_mark), next(iter(chosen))))
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gfc-")))
+        stack.enter_context(job.reading(tables, Spelling(date_order, decimal_mark), next(iter(chosen))))
+        job.time_zone = job.time_zone or "UTC"
         # A missing engine or a mistake in the query shows before any long work.
         ready: list[tuple[Engine, list[str]]] = []
         for name, address in chosen.items():
-            job.progress(f"starting {name}")
-            engine = stack.enter_context(connect(name, address))
+            engine = stack.enter_context(job.connect(name, address))
             ready.append((engine, _compile(job, engine, is_first=not ready)))
-        spools = {engine.name: _spool(job, engine, statements, folder) for engine, statements in ready}
-        columns = {name: spool.columns for name, spool in spools.items()}
-        verdict = Verdict(columns, {name: spool.count for name, spool in spools.items()}, tolerance)
-        (_, first), *others = spools.items()
-        for name, other in others:
+        columns = {engine.name: _store(job, engine, statements) for engine, statements in ready}
+        counts = {
+            name: job.duckdb.query(f"SELECT count(*) FROM gfc.main.{name}").rows()[0][0] for name in chosen
+        }
+        verdict = Verdict(columns, counts, tolerance)
+        first, *others = chosen
+        for name in others:
             job.progress(f"comparing {name}")
-            if len(first.columns) != len(other.columns):
-                verdict.differing[name], verdict.differences[name] = max(first.count, other.count), []
-            elif (found := Comparison(first, other, tolerance).differences())[0]:
+            found: tuple[int, list[Difference]] = max(counts[first], counts[name]), []
+            if is_alike := len(columns[first]) == len(columns[name]):
+                found = Comparison(
+                    job.duckdb, f"gfc.main.{first}", f"gfc.main.{name}", tolerance
+                ).differences()
+            if found[0] or not is_alike:
                 verdict.differing[name], verdict.differences[name] = found
         return verdict
 
 
-def _choose(engines: Sequence[str], db: StrPath | Sequence[StrPath]) -> dict[str, StrPath | None]:
+def _choose(engines: Sequence[str], db: object) -> dict[str, object]:
     engines = [engines] if isinstance(engines, str) else engines
-    addresses = db if isinstance(db, Sequence) and not isinstance(db, str) else [db]
-    chosen: dict[str, StrPath | None] = {}
+    addresses = db if isinstance(db, list | tuple) else [] if db is None else [db]
+    chosen: dict[str, object] = {}
     for name, address in [
         *(choose_engine(name, None) for name in engines),
         *((engine_of(a), a) for a in addresses),
@@ -137,15 +143,20 @@ def _compile(job: Job, engine: Engine, is_first: bool) -> list[str]:
         raise
 
 
-def _spool(job: Job, engine: Engine, statements: list[str], folder: Path) -> Spool:
+def _store(job: Job, engine: Engine, statements: list[str]) -> list[str]:
+    """Runs the query into a DuckDB table that is named after the engine, and gives its columns' names."""
+    table = f"gfc.main.{engine.name}"
     try:
-        with job.explaining(), engine:
-            result = engine.query(job.start(engine, statements))
+        with engine, job.started(engine, statements) as last:
+            result = engine.query(last)
             if not result.columns:
                 raise Error("the last statement gives no rows, so there is nothing to compare")
-            return Spool(
-                result, folder / engine.name, lambda count: job.progress(f"{engine.name}: {count:,} rows")
-            )
+            if isinstance(engine, DuckDB) and engine.is_scratch and engine.is_select(last):
+                named = ", ".join(f"#{n} AS c{n}" for n, _ in enumerate(result.columns, 1))
+                engine.execute(f"CREATE TABLE {table} AS SELECT {named} FROM query({sql_text(last)})")
+            else:
+                stage(job.duckdb, table, result.types, result.batches())
+            return result.columns
     except Error as error:
         if error.hint == WRITE_HINT:
             error.hint = "verify never changes a database; leave out --db to use a scratch one"

@@ -9,6 +9,7 @@ import duckdb
 import pytest
 
 import gfc
+from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS
 from gfc.errors import Error
 from tests.running.helpers import CLEAN, FILLED, QUERY, printed, save
 
@@ -48,7 +49,7 @@ def test_the_same_rows_as_a_clean_file(tmp_path, name):
 
 
 def test_parquet_and_gzip_under_names_that_look_like_patterns(tmp_path, tables):
-    duckdb.connect().sql(f"FROM '{tables['t']}'").write_parquet(str(tmp_path / "plain.parquet"))
+    duckdb.connect().execute(f"COPY (FROM '{tables['t']}') TO '{tmp_path}/plain.parquet'")
     parquet = (tmp_path / "plain.parquet").rename(tmp_path / "it's [1]*.parquet")
     assert printed(QUERY, {"t": parquet}) == FILLED
     assert printed(QUERY, {"t": save(tmp_path / "t.csv.gz", gzip.compress(CLEAN.encode()))}) == FILLED
@@ -68,6 +69,16 @@ def test_times_with_an_offset_are_instants(tmp_path):
     [
         (["007", "8"], {}, ["007", "8"]),
         (["1", "NA", "2"], {}, [1, None, 2]),
+        (["1.5", "NaN", "nan", "-nan", "<NA>"], {}, [1.5, None, None, None, None]),
+        (["1.5"] * 3000 + ["NaN"], {}, [1.5] * 3000 + [None]),
+        (["NaN", "Nan Hai"], {}, ["NaN", "Nan Hai"]),
+        (["1"] * 3000 + ["007"], {}, ["1"] * 3000 + ["007"]),
+        (["1.5"] * 3000 + ["1_0"], {}, ["1.5"] * 3000 + ["1_0"]),
+        (
+            ["2025-01-06"] * 3000 + ["2025-01-06 10:00"],
+            {},
+            [datetime(2025, 1, 6)] * 3000 + [datetime(2025, 1, 6, 10)],
+        ),
         (["NA", "EU"], {}, ["NA", "EU"]),
         (["10.100.200.100", "1.100.100.100"], {}, ["10.100.200.100", "1.100.100.100"]),
         (["9007199254740993", "1"], {}, [9007199254740993, 1]),
@@ -82,7 +93,7 @@ def test_times_with_an_offset_are_instants(tmp_path):
         (["01/02/25 12:30 AM"], {"date_order": "mdy"}, [datetime(2025, 1, 2, 0, 30)]),
         (["2025-01-06", "2025-01-06 10:00"], {}, [datetime(2025, 1, 6), datetime(2025, 1, 6, 10)]),
         (["2025-01-06 10:00:00 -0130"], {}, [datetime(2025, 1, 6, 11, 30, tzinfo=timezone.utc)]),
-        (["2025-01-06T10:00:00.000000001Z"], {}, ["2025-01-06 10:00:00.000000001+00:00"]),
+        (["2025-01-06T10:00:00.000000001"], {}, ["2025-01-06 10:00:00.000000001"]),
     ],
     ids=lambda value: str(value[-1]) if isinstance(value, list) else "",
 )
@@ -128,6 +139,69 @@ def test_a_doubtful_file_is_refused(tmp_path, content, message):
     with pytest.raises(Error) as raised:
         printed(QUERY, {"t": save(tmp_path / "t.csv", content)})
     assert re.search(re.escape(message), raised.value.render())
+
+
+def test_zoned_nanoseconds_are_never_cut(tmp_path):
+    tables = {"t": save(tmp_path / "t.csv", "c,d\n2025-01-06T10:00:00.000000001Z,x\n")}
+    if HAS_ZONED_NANOSECONDS:
+        assert gfc.run("SELECT c FROM t", tables).rows() == [("2025-01-06 10:00:00.000000001+00:00",)]
+    else:
+        with pytest.raises(Error, match="which DuckDB 1 would cut"):
+            gfc.run("SELECT c FROM t", tables)
+
+
+SERIES = "GAP FILL (PARTITION BY k ORDER BY n BIN WIDTH 10 FILL (v LINEAR))"
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
+@pytest.mark.parametrize(
+    "relation", ["t", "(SELECT id AS k, n, v FROM t)", "(SELECT coalesce(id, id) AS k, n, v FROM t)"]
+)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("1.1", "1.10"),
+        ("+4915", "4915"),
+        ("1", "1.0"),
+        ("1e3", "1000"),
+        ("-0", "0"),
+        ("0.1", "0.10000000000000001"),
+    ],
+)
+def test_keys_that_are_equal_only_as_numbers_stay_apart(tmp_path, keys, relation, engine):
+    path = save(
+        tmp_path / "t.csv", f"{'k' if relation == 't' else 'id'},n,v\n{keys[0]},0,0\n{keys[1]},20,20\n"
+    )
+    rows = gfc.run(f"SELECT * FROM {relation} {SERIES} ORDER BY n", {"t": path}, engine=engine).rows()
+    assert rows == [(keys[0], 0, 0), (keys[1], 20, 20)]
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"), [("1.10", "1.10"), ("+4915", "+4915"), ("12", 12), ("2.5", 2.5), ("2.0", 2.0)]
+)
+def test_a_key_is_a_number_only_if_that_keeps_its_spelling(tmp_path, key, expected):
+    path = save(tmp_path / "t.csv", f"k,n,v\n{key},0,1.50\n{key},10,+2\n")
+    assert gfc.run(f"FROM t {SERIES} ORDER BY n", {"t": path}).rows() == [
+        (expected, 0, 1.5),
+        (expected, 10, 2),
+    ]
+
+
+def test_a_late_key_and_a_key_in_another_file_stay_apart_too(tmp_path):
+    many = "".join(f"4915,{n * 10},1\n" for n in range(3000))
+    path = save(tmp_path / "t.csv", f"k,n,v\n{many}+4915,90000,1\n")
+    assert gfc.run(f"SELECT count(*) FROM t {SERIES}", {"t": path}).rows() == [(3001,)]
+    tables = {"t": save(path, "k,n,v\n1.10,0,0\n"), "s": save(tmp_path / "s.csv", "k,name\n1.1,old\n")}
+    assert gfc.run(f"SELECT * FROM t {SERIES} JOIN s USING (k)", tables).rows() == []
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_nan_is_a_missing_value(tmp_path, suffix, engine):
+    rows = "FROM (VALUES (1, 0, 0.5::DOUBLE), (1, 10, 'nan'), (1, 30, 3.5)) AS t (k, n, v)"
+    duckdb.connect().execute(f"COPY ({rows}) TO '{tmp_path}/t.{suffix}'")
+    found = gfc.run(f"SELECT v FROM t {SERIES} ORDER BY n", {"t": tmp_path / f"t.{suffix}"}, engine=engine)
+    assert found.rows() == [(0.5,), (None,), (2.5,), (3.5,)]
 
 
 def test_a_row_of_data_is_never_taken_for_the_header(tmp_path):

@@ -104,7 +104,14 @@ def test_parquet_keeps_types(tmp_path, tables, postgres_url, name):
         output=tmp_path / "o.parquet",
     )
     time = "2025-01-13 11:00:00" if name == "sqlite" else datetime(2025, 1, 13, 11)
-    assert duckdb.connect().sql(f"FROM '{tmp_path}/o.parquet'").fetchall()[1] == ("a", time, 2.0, "", None, 7)
+    assert duckdb.connect().execute(f"FROM '{tmp_path}/o.parquet'").fetchall()[1] == (
+        "a",
+        time,
+        2.0,
+        "",
+        None,
+        7,
+    )
 
 
 def test_a_failure_leaves_the_old_output(command, tmp_path):

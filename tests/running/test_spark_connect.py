@@ -6,7 +6,7 @@ import pytest
 
 import gfc
 from gfc.engines import EngineError
-from gfc.engines.spark_connect import refuse_writing
+from gfc.engines.read_only import refuse_writing
 from tests.running.helpers import FILLED, QUERY, save, start
 
 
@@ -50,7 +50,7 @@ def test_only_reading_statements_are_sent_by_default():
         "FROM t |> SET v = 1",
         "CREATE OR REPLACE TEMP VIEW v AS SELECT 1",
     ]:
-        refuse_writing(sql)
+        refuse_writing(sql, "spark")
     for sql in ["DROP TABLE t", "WITH a AS (SELECT 1) INSERT INTO t TABLE a", "FROM a INSERT t SELECT *"]:
-        with pytest.raises(EngineError, match="could change stored data"):
-            refuse_writing(sql)
+        with pytest.raises(gfc.Error, match="could change stored data"):
+            refuse_writing(sql, "spark")

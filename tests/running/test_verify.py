@@ -1,12 +1,14 @@
+import random
 from datetime import datetime, timezone
 from decimal import Decimal
 
 import pytest
 
 import gfc
-from gfc.engines import Result
+from gfc.engines.duckdb import DuckDB
 from gfc.errors import Error
 from gfc.running import comparing
+from gfc.running.staging import stage
 from tests.running.helpers import EXAMPLES, QUERY, save
 
 
@@ -55,13 +57,15 @@ def test_a_query_that_one_engine_cannot_run_is_an_error(tables):
         gfc.verify("SELECT list_value(v) FROM t", tables)
 
 
-def differing(tmp_path, left, right, type_=""):
-    spools = []
-    for name, rows in (("left", left), ("right", right)):
-        width = len(left[0])
-        result = Result(["c"] * width, [type_] * width, lambda _, rows=rows: iter([rows] if rows else []))
-        spools.append(comparing.Spool(result, tmp_path / name, lambda _: None))
-    return comparing.Comparison(*spools, comparing.TOLERANCE).differences()[0]
+def differing(left, right):
+    with DuckDB() as duckdb:
+        for name, rows in (("l", left), ("r", right)):
+            types = [
+                "TIMESTAMPTZ" if isinstance(value, datetime) else "boolean" * (value is True)
+                for value in (rows or left)[0]
+            ]
+            stage(duckdb, name, types, [rows] if rows else [])
+        return comparing.Comparison(duckdb, "l", "r", comparing.TOLERANCE).differences()[0]
 
 
 @pytest.mark.parametrize(
@@ -81,19 +85,22 @@ def differing(tmp_path, left, right, type_=""):
         ([(float("inf"),)], [(1e308,)], 1),
         ([(10**18,)], [(10**18 + 1,)], 1),
         ([(Decimal("1.000000000001"),)], [(Decimal("1"),)], 1),
+        ([(Decimal("0.50"),), (Decimal("10"),)], [(Decimal("0.500"),), (Decimal("10"),)], 0),
+        ([(Decimal("10.0"),)], [(1,)], 1),
+        ([(1.0,), (None,)], [(1.0 + 1e-12,), (None,)], 0),
         ([(1.0, 5.0), (1.0 + 1e-12, 4.0)], [(1.0 + 1e-12, 5.0), (1.0, 4.0)], 0),
         ([(datetime(2025, 1, 6, 10, tzinfo=timezone.utc),)], [("2025-01-06T11:00:00.000+01:00",)], 0),
         ([(datetime(2025, 1, 6, 10),)], [("2025-01-06 10:00:00.000000001",)], 1),
         ([("2025-01-06 10:00",)], [("2025-01-06T10:00",)], 1),
     ],
 )
-def test_only_floats_have_a_tolerance(tmp_path, left, right, count):
-    assert differing(tmp_path, left, right) == count
+def test_only_floats_have_a_tolerance(left, right, count):
+    assert differing(left, right) == count
 
 
-def test_large_results_are_compared_in_parts(tmp_path, monkeypatch):
-    monkeypatch.setattr(comparing, "_BUCKET_ROWS", 100)
-    left = [(n % 50, n / 3) for n in range(2000)]
-    right = [(key, value * (1 + 1e-12)) for key, value in reversed(left)]
-    assert differing(tmp_path, left, right) == 0
-    assert differing(tmp_path, left, [*right[1:], (49, -1.0)]) == 1
+def test_floats_find_their_partners_among_near_ties():
+    noise = random.Random(1)
+    left = [(n % 2, float(n % 7), n % 11 / 3, n // 77 * 1e-7) for n in range(20_000)]
+    right = [(key, *(value * (1 + noise.uniform(-9e-10, 9e-10)) for value in rest)) for key, *rest in left]
+    assert differing(left, right) == 0
+    assert differing(left, [*right[1:], (1, 1.0, 1.0, -1.0)]) == 1

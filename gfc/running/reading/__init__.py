@@ -2,6 +2,15 @@
 
 from gfc.running.reading.columns import DATE_ORDERS, DECIMAL_MARKS, Spelling
 from gfc.running.reading.csv_header import Wanted
-from gfc.running.reading.files import DataFile, Reader
+from gfc.running.reading.files import Data, Reader, read_frame, share_text_keys
 
-__all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "DataFile", "Reader", "Spelling", "Wanted"]
+__all__ = [
+    "DATE_ORDERS",
+    "DECIMAL_MARKS",
+    "Data",
+    "Reader",
+    "Spelling",
+    "Wanted",
+    "read_frame",
+    "share_text_keys",
+]

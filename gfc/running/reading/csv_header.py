@@ -26,6 +26,8 @@ class Wanted:
 
     words: Set[str]
     types: Mapping[str, str]  # the likely type of each column that a clause orders by or interpolates
+    keys: Set[str]  # the columns that name a series
+    matched: Set[str]  # those too, and any that a key is made from, or that rows are grouped or joined by
 
 
 @dataclass(frozen=True)

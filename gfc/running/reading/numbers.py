@@ -14,11 +14,12 @@ _POWER = r"(?:[eE][+-]?\d+)"
 
 # A value has the first shape that it matches.
 SHAPES = {
-    "integer": r"[+-]?(?:0|[1-9]\d{0,17})",
+    "integer": r"0|-?[1-9]\d{0,17}",
+    "signed_integer": r"-0|\+(?:0|[1-9]\d{0,17})",
     "point_or_thousands": rf"{_LEAD}\.\d{{3}}",
     "point": rf"(?:{_WHOLE}\.\d*|[+-]?\.\d+){_POWER}?",
     "long_integer": r"[+-]?[1-9]\d{18,37}",
-    "float": rf"{_WHOLE}{_POWER}|(?i:[+-]?(?:nan|inf|infinity))",
+    "float": rf"{_WHOLE}{_POWER}|(?i:[+-]?(?:inf|infinity))",
     "comma_or_thousands": rf"{_LEAD},\d{{3}}",
     "comma": rf"{_WHOLE},\d+{_POWER}?|{_LEAD}(?:(?:\.|{_SPACE})\d{{3}})+,\d+",
     "grouped_point": rf"{_LEAD}(?:(?:,|{_SPACE})\d{{3}})+\.\d+",
@@ -26,6 +27,8 @@ SHAPES = {
     "grouped_by_points": rf"{_LEAD}(?:\.\d{{3}})+",
     "grouped_by_spaces": rf"{_LEAD}(?:{_SPACE}\d{{3}})+",
 }
+# A number that is written out again as it was read, but for a final ".0".
+SHORTEST = r"-?(?:0|[1-9]\d*)(?:\.(?:0|\d*[1-9]))?"
 # The decimal mark that a shape proves.
 _MARKS = {
     "point": ".",
@@ -59,7 +62,9 @@ def as_number(column: TextColumn, given_mark: str | None, likely_marks: Set[str]
     if shapes & fractions:
         return f"{value}::DOUBLE"
     digits = r"regexp_replace(v, '[^-\d]', '', 'g')"
-    is_long = shapes != {"integer"} and column.example(f"try_cast({digits} AS BIGINT) IS NULL")
+    is_long = not shapes <= {"integer", "signed_integer"} and column.example(
+        f"try_cast({digits} AS BIGINT) IS NULL"
+    )
     return f"{value}::{'DECIMAL(38,0)' if is_long else 'BIGINT'}"
 
 

@@ -17,6 +17,7 @@ class TextColumn:
     duckdb: Engine
     source: str
     place: Callable[[str], str]  # the file and line of a value
+    is_guess: bool  # The shapes are those of the first rows, and any failure is looked into afterwards.
 
     @property
     def values(self) -> str:

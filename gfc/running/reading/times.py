@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfc.engines.base import sql_text
+from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS
 from gfc.running.reading.text_column import TextColumn
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
@@ -15,7 +16,7 @@ _ANY_DAY = rf"^(?:\d+|{_MONTH})[-/. ]+(?:\d+|{_MONTH})[-/., ]+\d+"
 # DuckDB casts these as they are.
 PLAIN_SHAPES = {
     "iso_time": _ISO_TIME,
-    "iso_zoned": _ISO_TIME + r"(?:Z|[+-]\d\d(?::\d\d)?)",
+    "iso_zoned": _ISO_DAY + r"[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d(?::\d\d)?)",
     "iso_date": _ISO_DAY,
 }
 SHAPES = {
@@ -46,7 +47,7 @@ def as_time(column: TextColumn, date_order: str | None) -> str:
     if shapes.keys() <= PLAIN_SHAPES.keys():
         value = column.value
         has = {
-            "impossible": column.example("try_cast(v AS TIMESTAMP) IS NULL"),
+            "impossible": None if column.is_guess else column.example("try_cast(v AS TIMESTAMP) IS NULL"),
             "zoned": shapes.get("iso_zoned"),
             "zoneless": shapes.get("iso_time") or shapes.get("iso_date"),
             "timed": shapes.get("iso_time"),
@@ -65,6 +66,10 @@ def as_time(column: TextColumn, date_order: str | None) -> str:
     if has["zoned"] and (example := has["zoneless"]):
         problem = f"has no UTC offset, but {has['zoned']!r} has one"
         raise column.error(example, problem, "give all of them an offset, or none")
+    if has["zoned"] and (example := has.get("nanoseconds")) and not HAS_ZONED_NANOSECONDS:
+        raise column.error(
+            example, "has a zone and nanoseconds, which DuckDB 1 would cut", "install DuckDB 2"
+        )
     type_ = "TIMESTAMPTZ" if has["zoned"] else "TIMESTAMP" if has["timed"] else "DATE"
     return f"{value}::{type_}{'_NS' if has.get('nanoseconds') else ''}"
 
@@ -83,6 +88,7 @@ def _as_iso(column: TextColumn, date_order: str | None) -> str:
     hour = rf"""CASE WHEN NOT regexp_matches(v, '(?i)\d ?[AP]M') THEN {hour}
         WHEN {hour} <= 12 THEN {hour} % 12 + if({clock} LIKE '%PM%', 12, 0) END"""
     rest = rf"regexp_replace(regexp_replace({clock}, 'UTC|GMT', 'Z'), '^\d+|[AP]M| ', '', 'g')"
+    rest = rf"regexp_replace({rest}, '^(:\d\d)([Z+-])', '\1:00\2')"  # DuckDB 1.3 needs seconds before a zone.
     return f"{day}::DATE::VARCHAR || if(v LIKE '%:%', ' ' || {hour} || replace({rest}, ',', '.'), '')"
 
 

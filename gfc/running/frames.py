@@ -1,0 +1,120 @@
+"""DataFrames and Arrow streams, on their way into DuckDB and back. pyarrow carries them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+from datetime import datetime, timedelta
+from importlib import import_module
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS
+from gfc.engines.lent import class_names
+from gfc.errors import Error
+
+ACCEPTED = (
+    "give a file's path, a pandas or polars DataFrame, anything with the Arrow stream interface, "
+    "or a Spark DataFrame with its session as db"
+)
+
+
+def library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise Error(f"this needs the Python package {name}", f"run pip install {name}") from None
+
+
+def to_arrow(name: str, frame: Any) -> Any:
+    """An Arrow table, which unlike a stream can be read twice."""
+    is_pandas = "pandas.DataFrame" in class_names(frame)
+    if not (is_pandas or hasattr(frame, "__arrow_c_stream__")):
+        raise Error(f"cannot use a value of type {type(frame).__name__} as the table {name}", ACCEPTED)
+    pyarrow = library("pyarrow")
+    try:
+        if is_pandas:
+            # An index is data if it has a name or holds times.
+            if any(frame.index.names) or frame.index.dtype.kind == "M":
+                frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
+            table = pyarrow.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
+        else:
+            table = pyarrow.table(frame)
+    except (pyarrow.ArrowException, ValueError, TypeError, OverflowError) as error:
+        raise Error(f"cannot read the table {name}: {'; '.join(map(str, error.args))}", ACCEPTED) from None
+    if len({column.lower() for column in table.column_names}) < max(table.num_columns, 1):
+        raise Error(f"the table {name} needs columns with distinct names, and has {table.column_names}")
+    return table
+
+
+def for_duckdb(name: str, table: Any, keeps_nanoseconds: bool) -> Any:
+    """The table with its times in microseconds, which every engine has, wherever that loses nothing."""
+    pyarrow = library("pyarrow")
+    for position, field in enumerate(table.schema):
+        type_ = field.type.value_type if pyarrow.types.is_dictionary(field.type) else field.type
+        if pyarrow.types.is_float16(type_):
+            table = table.set_column(position, field.name, table[position].cast("float32"))
+        elif pyarrow.types.is_timestamp(type_):
+            column = table[position].cast(pyarrow.timestamp("ns", type_.tz) if keeps_nanoseconds else type_)
+            with suppress(pyarrow.ArrowInvalid):
+                column = column if keeps_nanoseconds else column.cast(pyarrow.timestamp("us", type_.tz))
+            if column.type.unit == "ns" and type_.tz and not HAS_ZONED_NANOSECONDS:
+                raise Error(
+                    f"{name}.{field.name} has zoned times in nanoseconds, which DuckDB 1 would cut",
+                    "round them to microseconds, or install DuckDB 2",
+                )
+            table = table.set_column(position, field.name, column)
+    return table
+
+
+def own_zone(types: Iterable[tuple[str, Any]], times: Set[str]) -> str | None:
+    """The zone of the columns that the clauses order by. If they were renamed, that of any time column."""
+    zones = [(name.lower(), type_.tz) for name, type_ in types if getattr(type_, "tz", None)]
+    found = {zone for name, zone in zones if name in times} or {zone for _, zone in zones}
+    if len(found) > 1:
+        raise Error(f"the tables have times in {' and '.join(sorted(found))}", "choose one with time_zone")
+    return found.pop() if found else None
+
+
+def named_zone(zone: str) -> str:
+    """Arrow's zone may be an offset, which engines read in different ways. This finds a name for it."""
+    if not (match := re.fullmatch(r"([+-])(\d\d):?(\d\d)", zone)):
+        return zone
+    offset = int(match[1] + "1") * timedelta(hours=int(match[2]), minutes=int(match[3]))
+    days = [datetime(year, month, 1) for year in range(1950, 2040) for month in (1, 7)]
+    for name in ["UTC", *sorted(available_timezones(), key=lambda name: (not name.startswith("Etc/"), name))]:
+        if all(ZoneInfo(name).utcoffset(day) == offset for day in days):
+            return name
+    raise Error(f"no time zone always has the offset {zone}", "give an IANA name as time_zone")
+
+
+def like_the_input(table: Any, types: list[str], given: Mapping[str, Any], zone: str | None) -> Any:
+    """Gives a result's times the session's zone and their input's unit. `given` has Arrow types by name."""
+    pyarrow = library("pyarrow")
+    for position, field in enumerate(table.schema):
+        wanted, before = field.type, given.get(field.name.lower())
+        if types[position] == "HUGEINT":  # This is what DuckDB's sum of integers gives.
+            wanted = pyarrow.int64()
+        elif pyarrow.types.is_timestamp(wanted):
+            own_zone = zone or wanted.tz
+            wanted = pyarrow.timestamp(getattr(before, "unit", wanted.unit), wanted.tz and own_zone)
+            table = table.set_column(
+                position, field.name, table[position].cast(pyarrow.timestamp(field.type.unit, wanted.tz))
+            )
+        elif not types[position] and before is not None:  # SQLite has no times, booleans or decimals.
+            wanted = before if pyarrow.types.is_temporal(before) or before == pyarrow.bool_() else wanted
+        with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):  # A value would change.
+            table = table.set_column(position, field.name, table[position].cast(wanted))
+    return table
+
+
+def to_pandas(table: Any) -> Any:
+    """Integers and booleans with NULLs get pandas' nullable types, and do not turn into floats or objects."""
+    pandas, types = library("pandas"), library("pyarrow").types
+    frame = table.to_pandas(date_as_object=False)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.null_count and (types.is_integer(column.type) or types.is_boolean(column.type)):
+            nullable = str(column.type).replace("int", "Int").replace("u", "U").replace("bool", "boolean")
+            frame[name] = pandas.api.types.pandas_dtype(nullable).__from_arrow__(column)
+    return frame

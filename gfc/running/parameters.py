@@ -1,0 +1,86 @@
+"""Binds parameters, alike for every engine and kind of statement: as literals in the compiled SQL."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from itertools import count
+from typing import Any
+from uuid import UUID
+
+from gfc import compiler
+from gfc.engines.base import Params, as_text, spark_text, sql_text
+from gfc.errors import Error
+from gfc.front.lex.source import Is, Token, walk
+
+
+def by_name(params: Params) -> dict[str, Any]:
+    """The values of a list are named 1, 2 and so on."""
+    if isinstance(params, Mapping):
+        return {str(name): value for name, value in params.items()}
+    if isinstance(params, str | bytes) or not isinstance(params, Sequence | None):
+        raise Error(f"cannot use a value of type {type(params).__name__} as params", "give a dict or a list")
+    return {str(number): value for number, value in enumerate(params or (), 1)}
+
+
+def find(sql: str, engine: str) -> Iterator[tuple[str, Token]]:
+    """Each parameter with its name, in whichever style it is written."""
+    positions = count(1)
+    for statement in compiler.statement_tokens(sql, engine):
+        for token in walk(statement):
+            if token.kind is Is.PARAMETER:
+                name = re.sub(r"^%\(|\)s$|[?:@${}']", "", token.text)
+                yield str(next(positions)) if token.is_positional else name, token
+
+
+def bind(sql: str, engine: str, values: Mapping[str, Any]) -> str:
+    edits = [
+        compiler.Edit(token.start, token.end, f" {_literal(name, values[name], engine)} ")
+        for name, token in (find(sql, engine) if values else ())
+        if name in values
+    ]
+    return compiler.splice(sql, edits)
+
+
+def _literal(name: str, value: Any, engine: str) -> str:
+    if type(value).__module__ == "numpy" and value.ndim == 0:
+        value = str(value) if value.dtype.kind == "M" else value.item()
+    if value is None or (isinstance(value, float | Decimal | datetime) and value != value):
+        return "NULL"  # NaN and NaT are missing values, as they are in a table.
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        if math.isinf(value):
+            return (
+                f"({'-' * (value < 0)}9e999)"
+                if engine == "sqlite"
+                else f"CAST('{value}' AS {_double(engine)})"
+            )
+        return f"({value!r})" if engine == "sqlite" else f"CAST('{value!r}' AS {_double(engine)})"
+    if isinstance(value, int | Decimal) and math.isfinite(value):
+        text = format(value, "d" if isinstance(value, int) else "f")
+        return f"({text})" if text.startswith("-") else text
+    if isinstance(value, date):
+        is_zoned = getattr(value, "tzinfo", None) and engine != "spark"
+        type_ = "TIMESTAMPTZ" if is_zoned else "TIMESTAMP" if isinstance(value, datetime) else "DATE"
+        is_text = engine == "sqlite" or bool(getattr(value, "nanosecond", 0))
+        return f"{'' if is_text else type_} '{as_text(value)}'"
+    if isinstance(value, timedelta) and engine != "sqlite":
+        return f"INTERVAL '{value // timedelta(microseconds=1)} microseconds'"
+    if isinstance(value, str | UUID) and "\0" not in (
+        text := str.__str__(value) if isinstance(value, str) else str(value)
+    ):
+        if engine == "postgres" and "\\" in text:  # A plain string's backslashes depend on a setting.
+            return "E" + sql_text(text.replace("\\", "\\\\"))
+        return spark_text(text) if engine == "spark" else sql_text(text)
+    raise Error(
+        f"cannot bind the parameter {name}, a value of type {type(value).__name__}",
+        "give None, a boolean, a number, a date, a datetime, or text without NUL characters",
+    )
+
+
+def _double(engine: str) -> str:
+    return "DOUBLE" if engine == "spark" else "DOUBLE PRECISION"

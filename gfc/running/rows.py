@@ -1,0 +1,134 @@
+"""The result of `run`."""
+
+from __future__ import annotations
+
+import html
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from importlib.util import find_spec
+from itertools import chain
+from typing import Any
+
+from gfc.engines import Result, Row
+from gfc.engines.base import in_batches
+from gfc.engines.duckdb import DuckDB
+from gfc.errors import Error
+from gfc.running import frames
+from gfc.running.staging import stage
+from gfc.running.table import cell, counted, table_lines
+from gfc.running.values import distinct_names
+
+_SHOWN = 10
+
+
+class Rows:
+    """Rows that stream, and so can be read once, until `keep` or a method that needs them all stores them.
+
+    The engine closes at the last row, or with `close`.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        close: Callable[[], object],
+        given: Mapping[str, Any] | None = None,
+        zone: str | None = None,
+    ) -> None:
+        self.columns, self.types = result.columns, result.types
+        self.close = weakref.finalize(self, close)
+        self._result, self._given, self._zone = result, given or {}, zone
+        self._list: list[Row] | None = None
+        self._table: Any = None
+
+    def __enter__(self) -> Rows:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Row]]:
+        """The rows, a few thousand at a time."""
+        if self._list is not None:
+            yield from in_batches(self._list)
+        elif self._table is not None:
+            yield from self._from_arrow(self._table)
+        else:
+            with self._open():
+                yield from self._result.batches()
+
+    def rows(self) -> list[Row]:
+        return list(self)
+
+    def keep(self) -> Rows:
+        """Stores the rows in memory, so that they can be read again, and closes the engine."""
+        if self._list is None and self._table is None:
+            with self._open():
+                if self._result.arrow and find_spec("pyarrow"):
+                    self._table = self._result.arrow()
+                else:
+                    self._list = self._result.rows()
+        return self
+
+    def arrow(self) -> Any:
+        """A pyarrow Table."""
+        frames.library("pyarrow")
+        if not self.columns:
+            raise Error("the last statement gives no rows")
+        if self.keep()._table is None:
+            with DuckDB() as duckdb:
+                stage(duckdb, "result", self.types, self.batches())
+                self._table = duckdb.connection.table("result").to_arrow_table()
+        table = self._table.rename_columns(distinct_names(self.columns))
+        return frames.like_the_input(table, self.types, self._given, self._zone)
+
+    def df(self) -> Any:
+        """A pandas DataFrame."""
+        frames.library("pandas")
+        return frames.to_pandas(self.arrow())
+
+    def pl(self) -> Any:
+        """A polars DataFrame."""
+        return frames.library("polars").from_arrow(self.arrow(), rechunk=False)
+
+    def spark(self) -> Any:
+        """The lazy Spark DataFrame, of which no row has been computed."""
+        if self._result.frame is None:
+            raise Error("only a run on your own SparkSession gives a Spark DataFrame", "give it as db")
+        return self._result.frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.arrow().__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        if not (self.close.alive or self._list is not None or self._table is not None) or not self.columns:
+            return f"<closed rows of ({', '.join(map(cell, self.columns))})>"
+        first: list[Row]
+        if self._result.frame is not None and self._list is None:
+            names = [f"c{position}" for position in range(len(self.columns))]
+            texts = self.spark().toDF(*names).limit(_SHOWN).selectExpr(*(f"string({name})" for name in names))
+            first, total = texts.collect(), "the first rows"
+        elif self.keep()._list is None:
+            first, total = next(self._from_arrow(self._table[:_SHOWN]), []), counted(len(self._table), "row")
+        else:
+            first, total = (self._list or [])[:_SHOWN], counted(len(self._list or []), "row")
+        return "\n".join([*next(table_lines(self.columns, iter([first]))), f"({total})"])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    def _open(self) -> Rows:
+        if not self.close.alive:
+            raise Error("these rows are gone: they were read, written or closed")
+        return self
+
+    def _from_arrow(self, table: Any) -> Iterator[list[Row]]:
+        """Gives the values that the engine itself would have."""
+        casts = ", ".join(
+            f"#{n}" + f"::{type_}" * (type_ in ("HUGEINT", "UUID")) for n, type_ in enumerate(self.types, 1)
+        )
+        with DuckDB() as duckdb:
+            duckdb.connection.register("result", table.rename_columns(distinct_names(self.columns)))
+            yield from duckdb.query(f"SELECT {casts} FROM result").batches()

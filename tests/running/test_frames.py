@@ -1,0 +1,136 @@
+"""DataFrames and Arrow streams, in and out."""
+
+import sys
+from datetime import datetime
+from decimal import Decimal
+
+import duckdb
+import pandas
+import polars
+import pyarrow
+import pytest
+from pandas.testing import assert_frame_equal
+
+import gfc
+from tests.running.helpers import QUERY
+
+NAN = float("nan")
+DAILY = "SELECT * FROM t GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 DAY FILL (v LINEAR)) ORDER BY ts"
+
+
+def readings(hours=(10, 11, 13), v=(1.0, NAN, 4.0)):
+    times = pandas.to_datetime([f"2025-01-13 {hour}:00" for hour in hours]).as_unit("ns")
+    return pandas.DataFrame({"device": pandas.Categorical(["a"] * len(hours)), "ts": times, "v": v})
+
+
+def stream(frame):
+    """It can be read only once, and holds NaN where pandas would have given NULL."""
+    table = pyarrow.table(frame).set_column(2, "v", pyarrow.array(frame["v"].to_numpy()))
+    return pyarrow.RecordBatchReader.from_batches(table.schema, iter(table.to_batches(2)))
+
+
+KINDS = {
+    "pandas": lambda frame: frame,
+    "indexed": lambda frame: frame.set_index(["device", "ts"]),
+    "polars": lambda frame: polars.from_pandas(frame, nan_to_null=False),
+    "stream": stream,
+}
+
+
+@pytest.mark.parametrize("name", ["duckdb", "sqlite", "postgres"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_frame_goes_in_and_comes_out(kind, name, postgres_url):
+    db = postgres_url if name == "postgres" else None
+    found = gfc.run(QUERY, {"t": KINDS[kind](readings())}, engine=name, db=db).df()
+    expected = readings((10, 11, 12, 13), (1.0, NAN, 3.0, 4.0))
+    assert found.pop("device").tolist() == ["a"] * 4
+    assert_frame_equal(found, expected.drop(columns="device"))
+
+
+@pytest.mark.parametrize("db", [lambda: None, duckdb.connect], ids=["scratch", "lent"])
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "+02:00", "+05:30", "UTC"])
+def test_a_columns_zone_sets_the_days_and_stays(zone, db):
+    days = pandas.date_range("2025-03-29", periods=4, freq="D", tz=zone, unit="ns")
+    frame = pandas.DataFrame({"ts": days, "v": 1.0})
+    assert_frame_equal(gfc.run(DAILY, {"t": frame.iloc[[0, 3]]}, db=db()).df(), frame)
+
+
+def test_a_given_zone_sets_the_days_instead():
+    frame = pandas.DataFrame({"ts": pandas.to_datetime(["2025-01-01", "2025-01-03"], utc=True), "v": 1.0})
+    found = gfc.run(DAILY, {"t": frame}, time_zone="Asia/Tokyo").df()["ts"]
+    assert "2025-01-02 00:00:00+09:00" in map(str, found)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+def test_nanoseconds_are_kept(zone):
+    times = pandas.date_range("2025-01-01", periods=3, freq="250ns", tz=zone)
+    frame = pandas.DataFrame({"ts": times, "v": [0.0, 1.0, 2.0]})
+    sql, tables = DAILY.replace("1 DAY", "250 NANOSECOND"), {"t": frame.iloc[[0, 2]]}
+    if zone and duckdb.__version__.startswith("1."):
+        with pytest.raises(gfc.Error, match="zoned times in nanoseconds"):
+            gfc.run(sql, tables)
+    else:
+        assert_frame_equal(gfc.run(sql, tables).df(), frame)
+
+
+def test_a_result_has_every_form_and_shows_its_first_rows(tables):
+    result = gfc.run(QUERY.replace("*", "*, '<b>' AS tag", 1), tables)
+    assert "&lt;b&gt;" in result._repr_html_()
+    assert repr(result).splitlines()[3:] == [
+        "a       2025-01-13 11:00:00     2.0  <b>",
+        "a       2025-01-13 12:00:00     2.5  <b>",
+        "b       2025-01-13 13:00:00  1234.5  <b>",
+        "(4 rows)",
+    ]
+    rows = result.rows()
+    assert rows[1] == ("a", datetime(2025, 1, 13, 11), 2.0, "<b>")
+    assert result.pl().rows() == polars.DataFrame(result).rows() == rows
+    assert pyarrow.table(result) == result.arrow()
+    assert gfc.run("SELECT count(*) FROM r", {"r": result}).rows() == [(4,)]
+
+
+def test_values_keep_their_types():
+    big = 2**53 + 1
+    frame = polars.DataFrame(
+        {"n": [0, 2], "id": [big, big], "on": [True, False], "price": [Decimal("1.50")] * 2}
+    )
+    result = gfc.run(
+        "SELECT *, sum(n) OVER () AS n FROM t GAP FILL (ORDER BY n BIN WIDTH 1) ORDER BY 1", {"t": frame}
+    )
+    assert list(map(str, result.df().dtypes)) == ["int64", "Int64", "boolean", "object", "int64"]
+    assert result.df()["id"].tolist() == [big, pandas.NA, big]
+    assert repr(result.rows()[0]) == repr((0, big, True, Decimal("1.50"), 3))
+
+
+def test_no_row_passes_through_python_on_duckdb(monkeypatch):
+    monkeypatch.setattr("gfc.running.rows.stage", None)
+    monkeypatch.setattr("gfc.running.rows.Rows.batches", None)
+    assert gfc.run(QUERY, {"t": readings()}).pl().height == 4
+
+
+def test_frames_can_be_verified():
+    assert gfc.verify(QUERY, {"t": stream(readings())}).counts == {"duckdb": 4, "sqlite": 4}
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"t": [(1, 2)]}, "cannot use a value of type list as the table t"),
+        ({"t": None}, "cannot use a value of type NoneType as the table t"),
+        ({"t": pandas.Series([1])}, "table t"),
+        ({"t": pandas.DataFrame({"a": [1, "x"]})}, "cannot read the table t: .* column a"),
+        ({"t": pandas.DataFrame({"a": [1], "A": [1]})}, "columns with distinct names"),
+        ({"t": pandas.DataFrame()}, "columns with distinct names"),
+        (readings(), "tables must be a dict"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_anything_else_is_explained(tables, message):
+    with pytest.raises(gfc.Error, match=message):
+        gfc.run(QUERY, tables)
+
+
+def test_the_libraries_are_optional(monkeypatch, tables):
+    monkeypatch.setitem(sys.modules, "polars", None)
+    with pytest.raises(gfc.Error, match="needs the Python package polars"):
+        gfc.run(QUERY, tables).pl()
