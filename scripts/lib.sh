@@ -1,6 +1,6 @@
 # Shared by the scripts beside it, which run from the repository's root.
 
-tools=$PWD/.tools # where programs from conda-forge go
+tools=$PWD/.tools/programs # where programs from conda-forge go
 PATH=$PATH:$tools/bin
 
 # require WHAT CHECK DEBIAN_PACKAGE CONDA_PACKAGE: installs WHAT unless the command CHECK finds it.
@@ -8,11 +8,11 @@ require() {
   "$2" >/dev/null && return
   echo "Installing $1" >&2
   local conda
-  conda=$(type -P micromamba mamba conda | head -n 1) || true
+  conda=$(find_conda) || true
   if [[ $EUID == 0 ]] && type -P apt-get >/dev/null; then
     from_debian "$3"
   elif [[ $conda ]]; then
-    from_conda_forge "$conda" "$4"
+    from_conda_forge "$conda" "$tools" "$4"
   elif type -P sudo apt-get >/dev/null; then
     from_debian "$3" sudo
   fi
@@ -21,13 +21,18 @@ require() {
   exit 2
 }
 
+find_conda() {
+  type -P micromamba || type -P mamba || type -P conda
+}
+
 from_debian() {
   ${2:-} apt-get update -qq
   ${2:-} env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$1" >/dev/null
 }
 
+# from_conda_forge CONDA FOLDER PACKAGES...
 from_conda_forge() {
   local action=create
-  [[ -d $tools/conda-meta ]] && action=install
-  "$1" "$action" --yes --quiet --prefix "$tools" --override-channels --channel conda-forge "$2" >/dev/null
+  [[ -d $2/conda-meta ]] && action=install
+  "$1" "$action" --yes --quiet --prefix "$2" --override-channels --channel conda-forge "${@:3}" >/dev/null
 }

@@ -27,6 +27,7 @@ def sqlite():
 def spark():
     with connect("spark") as engine:
         engine.execute("SET spark.sql.ui.explainMode = simple")  # it describes each plan for a UI that is off
+        engine.execute("SET spark.sql.shuffle.partitions = 2")
         yield engine
 
 

@@ -173,6 +173,15 @@ class Bench:
         if fault := self._fault(sql, expected, schema, params, may_fail=may_fail, any_types=any_types):
             pytest.fail(fault, pytrace=False)
 
+    def expect_compiled(self, sql: str, expected: Table, *, any_types=False) -> None:
+        """For SQL that something else has filled in since it was compiled."""
+        __tracebackhide__ = True
+        result = self.engine.query(sql)
+        if fault := self._compare(
+            expected, result.columns, None if any_types else result.types, result.rows()
+        ):
+            pytest.fail(fault, pytrace=False)
+
     def expect_error(self, sql: str, pattern: str, schema=False, params=None, *, own_words=None) -> None:
         """The compiler refuses, or else the engine raises gfc's message, or one that `own_words` matches."""
         with pytest.raises((gfc.CompileError, EngineError)) as caught:
