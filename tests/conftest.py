@@ -62,6 +62,7 @@ def engine(request):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "spark: starts Spark other than through a fixture")
+    config.addinivalue_line("markers", "xdist_group: shares a worker, where pytest-xdist is installed")
 
 
 @pytest.hookimpl(tryfirst=True)
