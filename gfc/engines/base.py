@@ -103,7 +103,7 @@ class Engine(ABC):
         self._turn = 0
         self._reading: Batches | None = None
         try:
-            with self._reporting():
+            with self.reporting():
                 self._open(self._cleanup.enter_context(borrow(db, write)) if self.is_lent else None)
         except BaseException:
             self.close()
@@ -157,7 +157,7 @@ class Engine(ABC):
         def read(whole: bool) -> Batches:
             check()
             self._reading = result._read(whole)
-            with self._reporting():
+            with self.reporting():
                 for batch in self._reading:
                     yield batch
                     check()
@@ -257,12 +257,12 @@ class Engine(ABC):
 
     @contextmanager
     def _statement(self) -> Iterator[None]:
-        with self._reporting():
+        with self.reporting():
             self._next_turn()
             yield
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def reporting(self) -> Iterator[None]:
         try:
             yield
         except self._driver_errors as error:
@@ -319,6 +319,11 @@ def as_text(value: Any) -> str | None:
 def sql_text(text: str | Path) -> str:
     """A string literal for DuckDB."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def varchar(value: str, type_: str) -> str:
+    """DuckDB's SQL for a value as text. Version 1.3 pads a fraction in nanoseconds with NUL characters."""
+    return f"replace({value}::VARCHAR, chr(0), '0')" if type_.endswith("_NS") else f"{value}::VARCHAR"
 
 
 def spark_text(text: str | None) -> str:

@@ -46,6 +46,7 @@ class DuckDB(Engine):
         self._cleanup.callback(self.connection.close)
         self._cleanup.callback(self.connection.interrupt)  # or closing waits for an unread query
         self._execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        self._execute("SET python_enable_replacements = false")  # Or gfc's variables would pass for tables.
 
     def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         for name, table in tables.items():
@@ -197,7 +198,7 @@ def _reader(column: str, type_: str) -> tuple[str, Callable[[Any], Any] | None]:
             lambda text: base.nine_digits(text) + "+00:00",
         )
     if type_ in ("TIMESTAMP_NS", "TIME_NS"):
-        return f"CAST({column} AS VARCHAR)", base.nine_digits
+        return base.varchar(column, type_), base.nine_digits
     return (f"CAST({column} AS VARCHAR)" if _LOSSY.search(type_) else column), None
 
 

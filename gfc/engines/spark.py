@@ -174,7 +174,9 @@ class Spark(Engine):
         values = []
         for name, type_ in rows.types.items():
             as_text = nearest_type(type_, self.name) == "string" or type_.endswith(("HUGEINT", "_NS"))
-            values.append(f"{name}::VARCHAR AS {name}" if as_text or type_.startswith("U") else name)
+            values.append(
+                f"{base.varchar(name, type_)} AS {name}" if as_text or type_.startswith("U") else name
+            )
         rows = rows.project(values)
         if self.is_scratch:
             self._loads += 1

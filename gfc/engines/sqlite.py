@@ -36,6 +36,7 @@ class SQLite(Engine):
                 setattr(lent, name, plain)
         else:
             self._cleanup.callback(self.connection.close)
+            self.connection.execute("PRAGMA cache_size = -262144")  # With 256 MiB, few sorts go to disk.
             # Python acts on Ctrl-C only while it runs Python code.
             self.connection.set_progress_handler(lambda: None, 1_000_000)
         # Given the connection at once, the library would refuse one with Python 3.12's `autocommit`.
@@ -129,4 +130,4 @@ def _storable(column: str, type_: str) -> str:
     if type_ == "TIMESTAMPTZ_NS":
         return f"make_timestamp_ns(epoch_ns({column})) || '+00:00'"
     is_native = type_.endswith(("INT", "INTEGER")) or type_ in ("BOOLEAN", "FLOAT", "DOUBLE", "BLOB")
-    return column if is_native else f"{column}::VARCHAR"
+    return column if is_native else base.varchar(column, type_)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gfc.engines import Row
+from gfc.engines.base import varchar
 from gfc.engines.column_types import is_nested
 from gfc.engines.duckdb import DuckDB
 
@@ -134,7 +135,7 @@ def _utc_text(column: str, type_: str) -> str:
     """One spelling for a time, whatever its type, or however SQLite's text has it."""
     if type_ in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"):
         return f"if(isfinite({column}), make_timestamp(epoch_us({column}))::VARCHAR, {column}::VARCHAR)"
-    text = f"{column}::VARCHAR"
+    text = varchar(column, type_)
     whole = rf"make_timestamp(epoch_us(try_cast(regexp_replace({text}, '\.\d+', '') AS TIMESTAMPTZ)))"
     fraction = rf"regexp_extract({text}, '\.\d*[1-9]')"
     # The first case is the usual one, and much quicker.

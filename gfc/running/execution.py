@@ -65,10 +65,10 @@ def run(
             result = session.query(last)
             if output is None and plot is None:
                 # The caller's connection is free again when `run` returns, and what is written is final.
-                if write or (result.frame is None and (session.is_lent or job.arrow_types)):
-                    return Rows(result, lambda: None, job.arrow_types, job.shown_zone).keep()
+                if write or (result.frame is None and (session.is_lent or job.origin.types)):
+                    return Rows(result, lambda: None, job.origin).keep()
                 stack.push(visit.pop_all())
-                return Rows(result, stack.pop_all().close, job.arrow_types, job.shown_zone)
+                return Rows(result, stack.pop_all().close, job.origin)
             writer = outputs.Writer(output, format, job.time_zone, job.progress)
             if plot is None:
                 writer.write_query(session, last, result)
@@ -77,7 +77,7 @@ def run(
         if plot is not None:
             job.progress(f"drawing {plot}")
             picture.draw(picture_path, job.time_zone, partial(_again, job, name, db), may_run_again=not write)
-    rows = Rows(result, lambda: None)
+    rows = Rows(result, lambda: None, job.origin)
     rows.close()
     return rows
 
@@ -93,6 +93,10 @@ def _again(job: Job, name: str, db: object, sql: str) -> Iterator[Result]:
 
 def choose_engine(engine: str | None, db: object) -> tuple[str, object]:
     """An engine's name and its database. A URL may stand in for the name."""
+    if not isinstance(engine, str | None):
+        raise Error(
+            f"an engine is a name, not a value of type {type(engine).__name__}", "give a connection as db"
+        )
     if engine is not None and "://" in engine:
         if db is not None:
             raise Error("both --engine and --db name a database", "give the URL once")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from importlib import import_module
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS
+from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS, DuckDB
 from gfc.engines.lent import class_names
 from gfc.errors import Error
 
@@ -68,13 +69,13 @@ def for_duckdb(name: str, table: Any, keeps_nanoseconds: bool) -> Any:
     return table
 
 
-def own_zone(types: Iterable[tuple[str, Any]], times: Set[str]) -> str | None:
+def own_zone(types: Sequence[tuple[str, Any]], times: Set[str]) -> str | None:
     """The zone of the columns that the clauses order by. If they were renamed, that of any time column."""
-    zones = [(name.lower(), type_.tz) for name, type_ in types if getattr(type_, "tz", None)]
-    found = {zone for name, zone in zones if name in times} or {zone for _, zone in zones}
-    if len(found) > 1:
+    chosen = [type_ for name, type_ in types if name.lower() in times] or [type_ for _, type_ in types]
+    found = {type_.tz for type_ in chosen if getattr(type_, "tz", None)}
+    if len(found) > 1 and times:
         raise Error(f"the tables have times in {' and '.join(sorted(found))}", "choose one with time_zone")
-    return found.pop() if found else None
+    return found.pop() if len(found) == 1 else None
 
 
 def named_zone(zone: str) -> str:
@@ -89,16 +90,28 @@ def named_zone(zone: str) -> str:
     raise Error(f"no time zone always has the offset {zone}", "give an IANA name as time_zone")
 
 
-def like_the_input(table: Any, types: list[str], given: Mapping[str, Any], zone: str | None) -> Any:
-    """Gives a result's times the session's zone and their input's unit. `given` has Arrow types by name."""
+@dataclass
+class Origin:
+    """What a result's columns take over from the frames that went in."""
+
+    types: dict[str, Any]  # Arrow's, by column name in lower case
+    own_zone: str | None  # of the time column
+    given_zone: str | None  # by the caller, which overrides each column's own
+
+
+def like_the_input(table: Any, types: list[str], origin: Origin) -> Any:
+    """Gives a result's times the unit and zone that they came with. `types` are the engine's."""
     pyarrow = library("pyarrow")
     for position, field in enumerate(table.schema):
-        wanted, before = field.type, given.get(field.name.lower())
+        wanted, before = field.type, origin.types.get(field.name.lower())
         if types[position] == "HUGEINT":  # This is what DuckDB's sum of integers gives.
             wanted = pyarrow.int64()
+        elif pyarrow.types.is_interval(wanted):
+            table = table.set_column(position, field.name, _duration(table.select([position])))
+            wanted = before or table[position].type
         elif pyarrow.types.is_timestamp(wanted):
-            own_zone = zone or wanted.tz
-            wanted = pyarrow.timestamp(getattr(before, "unit", wanted.unit), wanted.tz and own_zone)
+            zone = origin.given_zone or getattr(before, "tz", None) or origin.own_zone or wanted.tz
+            wanted = pyarrow.timestamp(getattr(before, "unit", wanted.unit), wanted.tz and zone)
             table = table.set_column(
                 position, field.name, table[position].cast(pyarrow.timestamp(field.type.unit, wanted.tz))
             )
@@ -107,6 +120,14 @@ def like_the_input(table: Any, types: list[str], given: Mapping[str, Any], zone:
         with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):  # A value would change.
             table = table.set_column(position, field.name, table[position].cast(wanted))
     return table
+
+
+def _duration(intervals: Any) -> Any:
+    """A column of intervals in a type that pandas and polars have: durations, or text if any has months."""
+    with DuckDB() as duckdb:
+        forms = "datepart('year', #1) <> 0 OR datepart('month', #1) <> 0, epoch_us(#1), #1::VARCHAR"
+        has_months, micros, text = duckdb.connection.from_arrow(intervals).project(forms).to_arrow_table()
+    return text if library("pyarrow.compute").any(has_months).as_py() else micros.cast("duration[us]")
 
 
 def to_pandas(table: Any) -> Any:

@@ -20,7 +20,7 @@ from gfc.engines.lent import class_names
 from gfc.errors import Error
 from gfc.ir import Unit
 from gfc.running import frames, parameters
-from gfc.running.reading import Data, Reader, Spelling, read_frame, share_text_keys
+from gfc.running.reading import Data, Reader, Spelling, share_text_keys
 from gfc.running.wanted import wanted_by
 
 Progress = Callable[[str], None]
@@ -39,8 +39,7 @@ class Job:
     duckdb: DuckDB = field(init=False)  # It holds the tables, whichever engine runs the query.
     data: dict[str, Data] = field(default_factory=dict)
     spark_frames: dict[str, Any] = field(default_factory=dict)
-    arrow_types: dict[str, Any] = field(default_factory=dict)  # of the frames' columns, by name in lower case
-    shown_zone: str | None = None  # the zone of the result's times, as Arrow spells it
+    origin: frames.Origin = field(init=False)
 
     @contextmanager
     def reading(self, tables: Mapping[str, Any] | None, spelling: Spelling, target: str) -> Iterator[None]:
@@ -54,7 +53,7 @@ class Job:
             )
         if len({name.lower() for name in tables}) < len(tables):
             raise Error("two tables have names that differ only in letter case")
-        self.shown_zone = self.time_zone = self.time_zone and _zone_name(self.time_zone)
+        self.time_zone = self.time_zone and _zone_name(self.time_zone)
         dialect = self.from_dialect or target
         clauses = [found.clause for found in compiler.clauses(self.sql, dialect)]
         self._values = parameters.by_name(self.params)
@@ -68,23 +67,26 @@ class Job:
         with DuckDB() as self.duckdb:
             self.duckdb.execute("ATTACH ':memory:' AS gfc")  # It keeps gfc's tables apart from a script's.
             for number, (name, given) in enumerate(tables.items()):
-                stored = f"gfc.main.table_{number}"
-                if isinstance(given, str | os.PathLike):
+                is_file = isinstance(given, str | os.PathLike)
+                reader = Reader(
+                    self.duckdb, given if is_file else name, f"gfc.main.t{number}", spelling, wanted
+                )
+                if is_file:
                     self.progress(f"reading {given}")
-                    self.data[name] = Reader(self.duckdb, given, stored, spelling, wanted).read()
+                    self.data[name] = reader.read()
                 elif "pyspark.DataFrame" in class_names(given):
                     self.spark_frames[name] = given
                 else:
                     table = frames.to_arrow(name, given)
                     types += zip(table.column_names, table.schema.types, strict=True)
-                    self.data[name] = read_frame(
-                        self.duckdb, frames.for_duckdb(name, table, needs_nanoseconds), stored
-                    )
+                    self.data[name] = reader.read_frame(frames.for_duckdb(name, table, needs_nanoseconds))
             share_text_keys(list(self.data.values()), wanted)
-            if not self.time_zone:
-                self.shown_zone = frames.own_zone(types, {clause.time.name.lower() for clause in clauses})
-                self.time_zone = self.shown_zone and _zone_name(frames.named_zone(self.shown_zone))
-            self.arrow_types = {name.lower(): type_ for name, type_ in types}
+            times = {clause.time.name.lower() for clause in clauses}
+            own_zone = None if self.time_zone else frames.own_zone(types, times)
+            self.origin = frames.Origin(
+                {name.lower(): type_ for name, type_ in types}, own_zone, self.time_zone
+            )
+            self.time_zone = _zone_name(frames.named_zone(own_zone)) if own_zone else self.time_zone
             yield
 
     def connect(self, engine: str, db: object, write: bool = False) -> Engine:

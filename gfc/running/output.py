@@ -6,10 +6,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
-from zoneinfo import ZoneInfo
 
 from gfc.engines import Engine, Result, Row
 from gfc.engines.base import converted, sql_text
@@ -81,7 +80,7 @@ class Writer:
             if type_ in values.SINGLE_FLOATS:
                 fixes[position] = values.shortest_single
             elif self.time_zone and (type_ in _ZONED or type_.endswith("with time zone")):
-                fixes[position] = self._local
+                fixes[position] = partial(values.in_zone, zone=self.time_zone)
         batches = converted(batches, fixes)
         if self.format == "table":
             self._write_lines([], table_lines(result.columns, batches))
@@ -145,9 +144,6 @@ class Writer:
             for batch in batches:
                 file.write(between + between.join(batch))
             file.write(end if first or self.format == "json" else "")
-
-    def _local(self, value: Any) -> Any:
-        return value.astimezone(ZoneInfo(self.time_zone or "UTC")) if isinstance(value, datetime) else value
 
     def _counted(self, batches: Iterable[list[Row]]) -> Iterator[list[Row]]:
         count = 0

@@ -10,6 +10,7 @@ from datetime import datetime, timezone
 from decimal import Decimal
 from importlib.util import find_spec
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class PlotData:
     """The result's rows for the partitions that sort first, by the names in the query's last clause."""
 
     def __init__(self, sql: str, dialect: str, path: StrPath) -> None:
-        if Path(path).suffix.lower() not in (".png", ".svg"):
+        if not isinstance(path, str | PathLike) or Path(path).suffix.lower() not in (".png", ".svg"):
             raise Error(f"cannot draw {path}", "end its name in .png or .svg")
         if not find_spec("matplotlib"):
             raise Error(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from itertools import chain
 from typing import Any
@@ -16,7 +16,7 @@ from gfc.errors import Error
 from gfc.running import frames
 from gfc.running.staging import stage
 from gfc.running.table import cell, counted, table_lines
-from gfc.running.values import distinct_names
+from gfc.running.values import distinct_names, in_zone
 
 _SHOWN = 10
 
@@ -27,16 +27,10 @@ class Rows:
     The engine closes at the last row, or with `close`.
     """
 
-    def __init__(
-        self,
-        result: Result,
-        close: Callable[[], object],
-        given: Mapping[str, Any] | None = None,
-        zone: str | None = None,
-    ) -> None:
+    def __init__(self, result: Result, close: Callable[[], object], origin: frames.Origin) -> None:
         self.columns, self.types = result.columns, result.types
         self.close = weakref.finalize(self, close)
-        self._result, self._given, self._zone = result, given or {}, zone
+        self._result, self._origin = result, origin
         self._list: list[Row] | None = None
         self._table: Any = None
 
@@ -82,7 +76,7 @@ class Rows:
                 stage(duckdb, "result", self.types, self.batches())
                 self._table = duckdb.connection.table("result").to_arrow_table()
         table = self._table.rename_columns(distinct_names(self.columns))
-        return frames.like_the_input(table, self.types, self._given, self._zone)
+        return frames.like_the_input(table, self.types, self._origin)
 
     def df(self) -> Any:
         """A pandas DataFrame."""
@@ -105,15 +99,16 @@ class Rows:
     def __repr__(self) -> str:
         if not (self.close.alive or self._list is not None or self._table is not None) or not self.columns:
             return f"<closed rows of ({', '.join(map(cell, self.columns))})>"
-        first: list[Row]
-        if self._result.frame is not None and self._list is None:
+        if self._result.frame is not None:
             names = [f"c{position}" for position in range(len(self.columns))]
             texts = self.spark().toDF(*names).limit(_SHOWN).selectExpr(*(f"string({name})" for name in names))
             first, total = texts.collect(), "the first rows"
-        elif self.keep()._list is None:
-            first, total = next(self._from_arrow(self._table[:_SHOWN]), []), counted(len(self._table), "row")
+        elif (kept := self.keep()._list) is not None:
+            first, total = kept[:_SHOWN], counted(len(kept), "row")
         else:
-            first, total = (self._list or [])[:_SHOWN], counted(len(self._list or []), "row")
+            first, total = next(self._from_arrow(self._table[:_SHOWN]), []), counted(len(self._table), "row")
+        zone = frames.named_zone(self._origin.given_zone or self._origin.own_zone or "UTC")
+        first = [tuple(in_zone(value, zone) for value in row) for row in first]
         return "\n".join([*next(table_lines(self.columns, iter([first]))), f"({total})"])
 
     def _repr_html_(self) -> str:

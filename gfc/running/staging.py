@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -66,13 +67,17 @@ def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[li
         with path.open("w") as file:
             for batch in batches:
                 columns = {}
-                for number, values in enumerate(zip(*batch, strict=True), 1):
+                for number in range(1, len(types) + 1):
+                    values = list(map(itemgetter(number - 1), batch))
                     classes = set(map(type, values))
                     seen[number - 1].add(values, classes)
                     if not classes <= {_NULL, bool, int, float, str}:
-                        values = tuple(None if value is None else as_plain(value) for value in values)
+                        values = [None if value is None else as_plain(value) for value in values]
                     columns[f"c{number}"] = values
-                longest = max(longest, file.write(json.dumps(columns, separators=(",", ":")) + "\n"))
+                longest = max(
+                    longest,
+                    file.write(json.dumps(columns, separators=(",", ":"), check_circular=False) + "\n"),
+                )
         lists, selected = {}, []
         for number, (type_, found) in enumerate(zip(types, seen, strict=True), 1):
             name, type_ = f"c{number}", _duckdb_type(type_) or found.type

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 SINGLE_FLOATS = ("FLOAT", "float", "real")
 _NEEDS_QUOTES = re.compile(r'^$|[",\r\n]')
@@ -49,6 +50,10 @@ def shortest_single(value: float) -> float:
         if abs(short) < 3.4e38 and struct.pack("f", short) == struct.pack("f", value):
             return short
     return value
+
+
+def in_zone(value: Any, zone: str) -> Any:
+    return value.astimezone(ZoneInfo(zone)) if isinstance(value, datetime) and value.tzinfo else value
 
 
 def utc_text(value: Any) -> str | None:

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+import gfc
 from gfc.cli import main
 from tests.running.helpers import CLEAN, QUERY, save
 
@@ -30,3 +31,18 @@ def closed_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held.getsockname()[1]
+
+
+@pytest.fixture
+def drawn(tmp_path, monkeypatch):
+    """Runs a query with a plot, and gives the figure without the cost of rendering it."""
+    figures = []
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda figure, path, **_: (figures.append(figure), path.touch())
+    )
+
+    def draw(sql, tables, **options):
+        gfc.run(sql, tables, plot=tmp_path / "out.png", **options)
+        return figures[-1]
+
+    return draw

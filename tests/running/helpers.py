@@ -1,6 +1,7 @@
 """A small table whose filled rows were worked out on paper, and ways to call the command."""
 
 import io
+import math
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -46,3 +47,9 @@ def start(*words, **options):
             yield process
         finally:
             process.kill()
+
+
+def series(axes):
+    """The pieces of the line, the input values and the added values."""
+    line, inputs, added = (list(line.get_ydata()) for line in axes.lines)
+    return 1 + sum(map(math.isnan, line)), inputs, added

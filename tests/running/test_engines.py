@@ -12,6 +12,7 @@ import pytest
 
 from gfc.engines import EngineError, connect, engine_of, hide_passwords
 from gfc.engines.column_types import nearest_type
+from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS
 from gfc.errors import Error
 
 TEXT = "it's \\ ${x} %s é"
@@ -49,10 +50,11 @@ def test_values_come_back_as_loaded(engine, python_in_tokyo):
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite", "spark"], indirect=True)
 def test_nanoseconds_survive_a_bulk_load(engine):
     late = "2025-01-06 10:00:00.000000001"
-    engine.load_from(
-        "run_nanos", f"SELECT '{late}'::TIMESTAMP_NS AS t, '{late}Z'::TIMESTAMPTZ_NS AS z, '' AS s"
-    )
-    assert engine.query("SELECT * FROM run_nanos").rows() == [(late, late + "+00:00", "")]
+    engine.load_from("run_nanos", f"SELECT '{late}'::TIMESTAMP_NS AS t, '' AS s")
+    assert engine.query("SELECT * FROM run_nanos").rows() == [(late, "")]
+    if HAS_ZONED_NANOSECONDS:
+        engine.load_from("run_nanos", f"SELECT '{late}Z'::TIMESTAMPTZ_NS AS z")
+        assert engine.query("SELECT * FROM run_nanos").rows() == [(late + "+00:00",)]
 
 
 def test_postgres_refuses_nanoseconds(postgres):

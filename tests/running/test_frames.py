@@ -1,7 +1,7 @@
 """DataFrames and Arrow streams, in and out."""
 
 import sys
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -52,13 +52,27 @@ def test_a_frame_goes_in_and_comes_out(kind, name, postgres_url):
 def test_a_columns_zone_sets_the_days_and_stays(zone, db):
     days = pandas.date_range("2025-03-29", periods=4, freq="D", tz=zone, unit="ns")
     frame = pandas.DataFrame({"ts": days, "v": 1.0})
-    assert_frame_equal(gfc.run(DAILY, {"t": frame.iloc[[0, 3]]}, db=db()).df(), frame)
+    found = gfc.run(DAILY, {"t": frame.iloc[[0, 3]]}, db=db())
+    assert found.arrow().schema.field("ts").type == pyarrow.timestamp("ns", zone)
+    assert list(map(str, found.df()["ts"])) == list(map(str, days))
 
 
 def test_a_given_zone_sets_the_days_instead():
     frame = pandas.DataFrame({"ts": pandas.to_datetime(["2025-01-01", "2025-01-03"], utc=True), "v": 1.0})
     found = gfc.run(DAILY, {"t": frame}, time_zone="Asia/Tokyo").df()["ts"]
     assert "2025-01-02 00:00:00+09:00" in map(str, found)
+
+
+def test_other_columns_keep_their_own_zones():
+    days = pandas.date_range("2025-01-01", periods=2, tz="Europe/Berlin", unit="ms")
+    frame = pandas.DataFrame({"ts": days, "v": 1.0, "sent": days.tz_convert("Asia/Tokyo")})
+    result = gfc.run(DAILY, {"t": frame})
+    assert_frame_equal(result.df(), frame)
+    assert "2025-01-01 00:00:00+01:00" in repr(result)
+    with pytest.raises(gfc.Error, match="times in Asia/Tokyo and Europe/Berlin"):
+        gfc.run(
+            DAILY.replace(" t ", " (SELECT sent AS moment, v FROM t) ").replace("ts", "moment"), {"t": frame}
+        )
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
@@ -100,6 +114,23 @@ def test_values_keep_their_types():
     assert list(map(str, result.df().dtypes)) == ["int64", "Int64", "boolean", "object", "int64"]
     assert result.df()["id"].tolist() == [big, pandas.NA, big]
     assert repr(result.rows()[0]) == repr((0, big, True, Decimal("1.50"), 3))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_frame_can_be_filtered_and_joined(kind):
+    frame = readings().assign(
+        ts=lambda rows: rows["ts"].dt.tz_localize("Europe/Berlin"), note=["x", None, "y"]
+    )
+    sql = """SELECT t.v FROM t JOIN t AS other USING (ts)
+        WHERE t.device IN ('a', 'c') AND t.note > 'w' AND t.ts >= '2025-01-13 13:00' AND other.v > 0"""
+    assert gfc.run(sql, {"t": KINDS[kind](frame)}).rows() == [(4.0,)]
+
+
+def test_times_may_be_text_and_durations_stay_durations():
+    frame = pandas.DataFrame({"TS": ["2025-01-01", "2025-01-03"], "V": pandas.to_timedelta([25, 2], "h")})
+    result = gfc.run(DAILY.replace("LINEAR", "FFILL"), {"t": frame})
+    assert result.pl().to_dicts()[1] == {"TS": date(2025, 1, 2), "V": timedelta(hours=25)}
+    assert gfc.run("SELECT INTERVAL 1 MONTH").pl().rows() == [("1 month",)]
 
 
 def test_no_row_passes_through_python_on_duckdb(monkeypatch):

@@ -1,34 +1,13 @@
 from xml.etree import ElementTree
 
-import numpy
 import pytest
-from matplotlib.figure import Figure
 
 import gfc
 from gfc.errors import Error
-from tests.running.helpers import EXAMPLES, FILLED, QUERY, save
+from tests.running.helpers import EXAMPLES, FILLED, QUERY, save, series
 
 EXAMPLE = (EXAMPLES / "readings.sql").read_text()
 READINGS = {"readings": EXAMPLES / "readings.csv"}
-
-
-@pytest.fixture
-def drawn(tmp_path, monkeypatch):
-    """Runs a query with a plot, and gives the figure without the cost of rendering it."""
-    figures = []
-    monkeypatch.setattr(Figure, "savefig", lambda figure, path, **_: (figures.append(figure), path.touch()))
-
-    def draw(sql, tables, **options):
-        gfc.run(sql, tables, plot=tmp_path / "out.png", **options)
-        return figures[-1]
-
-    return draw
-
-
-def series(axes):
-    """The pieces of the line, the input values and the added values."""
-    line, inputs, added = (list(line.get_ydata()) for line in axes.lines)
-    return 1 + numpy.isnan(line).sum(), inputs, added
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
@@ -50,6 +29,14 @@ def test_added_rows_are_marked_and_a_skipped_gap_is_open(drawn, sql, engine):
     assert series(boiler) == (1, [58, 59.5, 65.5, 66, 63, 62.5, 59.5], [61.5, 63.5, 64.5, 61])
     assert series(freezer) == (2, [-18, -17, -14.5, -17.5], [-17.5, -16])
     assert series(battery)[2] == [64, 60]
+
+
+def test_rows_are_unmarked_where_a_second_run_cannot_tell(drawn):
+    sql = """SELECT * FROM (SELECT floor(random() * 1000)::INT AS n, 1 AS v FROM range(20))
+        GAP FILL (ORDER BY n BIN WIDTH 10 FILL (v FFILL))"""
+    figure = drawn(sql, {})
+    assert series(figure.axes[0])[2] == []
+    assert "select IS_GENERATED" in figure.legends[0].get_texts()[0].get_text()
 
 
 def test_only_the_first_partitions_are_drawn(drawn):

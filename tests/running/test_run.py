@@ -82,6 +82,20 @@ def test_duckdb_and_python_spell_values_alike(format):
         )
 
 
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        """SELECT 'a,"b"' AS "c,""d", '' AS e, e'#\\n' AS e, TIMESTAMPTZ '2025-01-06 10:00:00Z' AS z""",
+        "SELECT NULL::INT AS n FROM range(2)",
+        "SELECT 1 AS n WHERE false",
+    ],
+)
+def test_a_file_holds_what_is_printed(tmp_path, sql, format):
+    gfc.run(sql, output=tmp_path / "out", format=format, time_zone="Asia/Kolkata")
+    assert (tmp_path / "out").read_text() == printed(sql, format=format, time_zone="Asia/Kolkata")
+
+
 def test_json_is_an_array_even_if_empty_or_long():
     for count in (0, 20_001):
         found = json.loads(printed(f"SELECT range AS n FROM range({count})", format="json"))

@@ -2,7 +2,7 @@
 
 from gfc.running.reading.columns import DATE_ORDERS, DECIMAL_MARKS, Spelling
 from gfc.running.reading.csv_header import Wanted
-from gfc.running.reading.files import Data, Reader, read_frame, share_text_keys
+from gfc.running.reading.files import Data, Reader, share_text_keys
 
 __all__ = [
     "DATE_ORDERS",
@@ -11,6 +11,5 @@ __all__ = [
     "Reader",
     "Spelling",
     "Wanted",
-    "read_frame",
     "share_text_keys",
 ]

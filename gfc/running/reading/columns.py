@@ -28,6 +28,12 @@ _SHAPES = {
     "boolean": "(?i:true|false)",
     "missing": _MISSING,
 }
+# A value that passes such a test, and then its cast, has the shape. That takes half the time of a pattern.
+_QUICK_TESTS = {
+    "point": "{0} >= '1' AND {0} < ':' AND NOT contains({0}, '_')",
+    "integer": "try_cast({0} AS BIGINT)::VARCHAR = {0}",
+    "iso_time": "{0} LIKE '____-__-__ __:__:__'",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,10 @@ class TextSource:
 
     def readings(self, spelling: Spelling, is_guess: bool) -> dict[str, Reading]:
         """A guess looks at the shapes of only the first rows, and leaves the rest to each reading's check."""
-        values = {name: f"nullif(trim({text}), '')" for name, text in self.columns.items()}
+        # Character 8722 is the typographer's minus sign.
+        values = {
+            name: f"nullif(replace(trim({text}), chr(8722), '-'), '')" for name, text in self.columns.items()
+        }
         shapes = self._shapes(values, f"(FROM {self.source} LIMIT {_FIRST_ROWS})")
         # Most values are like the first ones, and one test tells so. A column with any text stays text.
         checks = {}
@@ -75,6 +84,10 @@ class TextSource:
                 known = [*found, "integer", "point_or_thousands"] if "point" in found else found
                 pattern = sql_text("|".join(_SHAPES[shape] for shape in known))
                 checks[name] = f"regexp_full_match({self.columns[name]}, {pattern}) IS NOT false"
+                if is_guess and (shape := next(filter(found.get, _QUICK_TESTS), None)):
+                    checks[name] = (
+                        f"if({_QUICK_TESTS[shape].format(self.columns[name])}, true, {checks[name]})"
+                    )
         if not is_guess:
             others = {name: f"if({check}, NULL, {values[name]})" for name, check in checks.items()}
             for name, found in self._shapes(others, self.source).items():

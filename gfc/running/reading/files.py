@@ -15,8 +15,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from duckdb import Error as DuckDBError
-
 from gfc.engines import EngineError
 from gfc.engines.base import sql_text
 from gfc.engines.duckdb import DuckDB
@@ -26,6 +24,7 @@ from gfc.running.reading.columns import Reading, Spelling, TextSource
 from gfc.running.reading.csv_header import HEAD_LINES, Header, Wanted, find_header
 
 _JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*["}]""")
+_BATCH_ROWS = 122_880
 _REJECTED = {
     "MISSING COLUMNS": "the row has fewer fields than the header",
     "TOO MANY COLUMNS": "the row has more fields than the header",
@@ -40,20 +39,6 @@ class Data:
     notes: dict[str, str]  # by column: why it is text
 
 
-def read_frame(duckdb: DuckDB, arrow: Any, table: str) -> Data:
-    try:
-        duckdb.connection.register("frame", arrow)
-        columns = duckdb.describe("FROM frame")
-        values = [
-            f"{_without_nan(duckdb.quote(name), type_)} AS {duckdb.quote(name)}"
-            for name, type_ in columns.items()
-        ]
-        duckdb.execute(f"CREATE TABLE {table} AS SELECT {', '.join(values)} FROM frame")
-    except DuckDBError as error:
-        raise Error(f"DuckDB cannot read a column of the frame: {error}") from None
-    return Data(f"SELECT * FROM {table}", columns, {})
-
-
 def share_text_keys(tables: Sequence[Data], wanted: Wanted) -> None:
     """A key that is text in one file is text in all, or an engine would compare the two as numbers."""
     texts = {name.lower() for data in tables for name in data.notes} & wanted.matched
@@ -66,7 +51,7 @@ def share_text_keys(tables: Sequence[Data], wanted: Wanted) -> None:
 
 
 class Reader:
-    """Reads one file. Unless it is Parquet that needs no typing, its rows go into the table `table`."""
+    """Reads one file into `table`, or one frame, whose name is `path`. Parquet may be read where it lies."""
 
     def __init__(self, duckdb: DuckDB, path: StrPath, table: str, spelling: Spelling, wanted: Wanted) -> None:
         self._duckdb, self._path, self._table = duckdb, Path(path), table
@@ -74,10 +59,11 @@ class Reader:
         self._copy = duckdb.folder / table
         self._text_path: Path | None = None  # what DuckDB reads: the file itself, or the copy
         self._lines_skipped = 0  # the lines of the file that the copy lacks
+        self._is_frame = False
 
     def read(self) -> Data:
         try:
-            return self._parquet() if self._is_parquet() else self._text()
+            return self._with_types(_parquet(self._path)) if self._is_parquet() else self._text()
         except UnicodeDecodeError:
             raise Error(
                 f"{self._path} is not UTF-8 text", "save it as CSV, TSV or JSON Lines in UTF-8, or as Parquet"
@@ -94,14 +80,21 @@ class Reader:
         finally:
             self._copy.unlink(missing_ok=True)
 
+    def read_frame(self, arrow: Any) -> Data:
+        self._is_frame = True
+        with self._duckdb.reporting():
+            # DuckDB gives each batch to one thread.
+            batches = arrow.from_batches(arrow.to_batches(_BATCH_ROWS), arrow.schema)
+            self._duckdb.connection.register("frame", batches)
+        return self._with_types("frame")
+
     def _is_parquet(self) -> bool:
         if not self._path.is_file():  # a pipe can be read only once
             return False
         with self._path.open("rb") as file:
             return file.read(4) == b"PAR1" or self._path.suffix.lower() == ".parquet"
 
-    def _parquet(self) -> Data:
-        source = _parquet(self._path)
+    def _with_types(self, source: str) -> Data:
         columns = self._duckdb.describe(f"FROM {source}")
         times = {name for name, type_ in self._wanted.types.items() if type_.startswith("TIMESTAMP")}
         texts = {name for name, type_ in columns.items() if type_ == "VARCHAR" and name.lower() in times}
@@ -225,7 +218,7 @@ class Reader:
             self._spelling, is_guess
         )
         # A header in capitals throughout is a habit of the tool that wrote it, not a choice of names.
-        fold = str.lower if "".join(fields).isupper() else str
+        fold = str.lower if "".join(fields).isupper() and not self._is_frame else str
         selected = []
         for name, reading in readings.items():
             wanted = self._wanted.types.get(name.lower())
@@ -235,7 +228,7 @@ class Reader:
             source += f" WHERE if({' AND '.join(checks)}, true, error('this row is unlike the first ones'))"
         select = f"SELECT {', '.join(selected)} FROM {source}"
         notes = {name: reading.note for name, reading in readings.items() if reading.note}
-        if texts or self._text_path:
+        if texts or self._text_path or self._is_frame:
             self._duckdb.execute(f"CREATE TABLE {self._table} AS {select}; DROP TABLE IF EXISTS gfc_text")
             select = f"SELECT * FROM {self._table}"
         return Data(select, self._duckdb.describe(select), notes)

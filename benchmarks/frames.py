@@ -1,0 +1,182 @@
+"""Times gfc from a DataFrame to a DataFrame, and the commands from a file to a file.
+
+    python -m benchmarks.frames [frames] [run] [verify]
+
+Each cell is the best of three, as seconds on the clock and, in brackets, CPU seconds.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas
+import polars
+
+import gfc
+from benchmarks.timing import check_same, heading, report
+from benchmarks.workloads import WORKLOADS, Workload, clause
+from gfc.engines.duckdb import DuckDB
+
+QUERY = f"SELECT * FROM readings {clause()}"
+_BYTECODE = tempfile.TemporaryDirectory()
+# What a user of DuckDB alone would run, with the SQL already compiled.
+_ALONE = """import duckdb, sys
+duckdb.execute(f"CREATE TABLE readings AS FROM '{sys.argv[1]}'; COPY ({sys.argv[2]}) TO '{sys.argv[3]}'")"""
+
+
+def with_gfc(frame: Any) -> Any:
+    result = gfc.run(QUERY, {"readings": frame})
+    return result.df() if isinstance(frame, pandas.DataFrame) else result.pl()
+
+
+def with_polars(frame: polars.DataFrame) -> polars.DataFrame:
+    """Unlike gfc, this and pandas also fill the NULLs of input rows, which saves them work."""
+    return (
+        frame.upsample("ts", every="1m", group_by="device")
+        .with_columns(
+            polars.col("device").forward_fill(),
+            polars.col("alarms").fill_null(0),
+        )
+        .with_columns(
+            polars.col("temperature").interpolate().over("device"),
+            polars.col("status").forward_fill().over("device"),
+        )
+    )
+
+
+def with_pandas(frame: pandas.DataFrame) -> pandas.DataFrame:
+    def fill(series: pandas.DataFrame) -> pandas.DataFrame:
+        return (
+            series.resample("1min")
+            .asfreq()
+            .assign(
+                temperature=lambda rows: rows["temperature"].interpolate(limit_area="inside"),
+                status=lambda rows: rows["status"].ffill(),
+                alarms=lambda rows: rows["alarms"].fillna(0),
+            )
+        )
+
+    return frame.set_index("ts").groupby("device").apply(fill).reset_index()
+
+
+def frames() -> None:
+    heading(
+        "Workload",
+        "Rows out",
+        "gfc, polars frames",
+        "polars",
+        "Speed-up",
+        "gfc, pandas frames",
+        "pandas",
+        "Speed-up",
+    )
+    for name in ("dense", "sparse", "many"):
+        with DuckDB() as engine:
+            # pandas takes milliseconds for each series, so `many` has fewer bins than the others.
+            WORKLOADS[name].load(engine, 500_000 if name == "many" else None)
+            frame = engine.connection.sql("FROM readings").pl()
+        other = frame.to_pandas()
+        jobs = {
+            "gfc.pl": partial(with_gfc, frame),
+            "polars": partial(with_polars, frame),
+            "gfc.df": partial(with_gfc, other),
+            "pandas": partial(with_pandas, other),
+        }
+        totals: dict[str, tuple[int, int]] = {}
+        best = _race(
+            jobs, lambda job, rows, totals=totals: totals.update({job: (len(rows), rows["alarms"].sum())})
+        )
+        for job in jobs:
+            check_same(f"{name}: {job}", totals["polars"], totals[job])
+        cells = [
+            cell
+            for own, theirs in (("gfc.pl", "polars"), ("gfc.df", "pandas"))
+            for cell in (_seconds(best[own]), _seconds(best[theirs]), _ratio(best[theirs], best[own]))
+        ]
+        report(name, f"{totals['polars'][0]:,}", *cells)
+
+
+def run() -> None:
+    heading("`gfc run -o`, 2M rows of CSV", "gfc", "DuckDB alone", "Ratio")
+    with tempfile.TemporaryDirectory() as name:
+        data, query, schema = _files(Path(name), 2_500_000)
+        compiled = gfc.compile(QUERY, "duckdb", schema)
+        for suffix in ("csv", "jsonl", "parquet"):
+            own, theirs = (f"{name}/{who}.{suffix}" for who in ("gfc", "duckdb"))
+            jobs = {
+                "gfc": partial(_python, "-m", "gfc", "run", query, "--table", f"readings={data}", "-o", own),
+                "duckdb": partial(_python, "-c", _ALONE, data, compiled, theirs),
+            }
+            best = _race(jobs)
+            with DuckDB() as engine:
+                total = "SELECT count(*), count(note), sum(temperature), max(ts::TIMESTAMP) FROM '{}'"
+                check_same(suffix, *(engine.query(total.format(path)).rows()[0] for path in (theirs, own)))
+            report(
+                suffix, _seconds(best["gfc"]), _seconds(best["duckdb"]), _ratio(best["gfc"], best["duckdb"])
+            )
+
+
+def verify() -> None:
+    heading("`gfc verify`, DuckDB and SQLite", "Time")
+    with tempfile.TemporaryDirectory() as name:
+        data, query, _ = _files(Path(name), 1_000_000)
+        plain = Path(name, "plain.sql")
+        plain.write_text("SELECT * FROM readings")
+        for label, path in (("800,000 rows filled to 1M", query), ("the same file, with no clause", plain)):
+            job = partial(_python, "-m", "gfc", "verify", path, "--table", f"readings={data}")
+            report(label, _seconds(_race({"gfc": job})["gfc"]))
+
+
+def _files(folder: Path, bins: int) -> tuple[Path, Path, dict[str, dict[str, str]]]:
+    data, query = folder / "readings.csv", folder / "query.sql"
+    query.write_text(QUERY)
+    with DuckDB() as engine:
+        Workload(80).load(engine, bins)
+        engine.execute(f"COPY readings TO '{data}'")
+        return data, query, {"readings": engine.describe(f"FROM '{data}'")}
+
+
+def _python(*words: object) -> None:
+    # An installed package has its bytecode cached, whatever this shell asks for.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.name}
+    subprocess.run([sys.executable, *map(str, words)], check=True, stdout=subprocess.DEVNULL, env=env)
+
+
+def _race(
+    jobs: Mapping[str, Callable[[], Any]], look: Callable[[str, Any], object] = lambda *_: None
+) -> dict[str, tuple[float, float]]:
+    """Takes turns. Gives each job's best clock time and CPU time, which counts child processes."""
+    best = dict.fromkeys(jobs, (math.inf, math.inf))
+    for _ in range(3):
+        for name, job in jobs.items():
+            clock, cpu = time.perf_counter(), sum(os.times()[:4])
+            result = job()
+            clock, cpu = time.perf_counter() - clock, sum(os.times()[:4]) - cpu
+            best[name] = min(best[name][0], clock), min(best[name][1], cpu)
+            look(name, result)
+    return best
+
+
+def _seconds(times: tuple[float, float]) -> str:
+    return f"{times[0]:.2f} s ({times[1]:.2f})"
+
+
+def _ratio(above: tuple[float, float], below: tuple[float, float]) -> str:
+    return f"{above[0] / below[0]:.2f} ({above[1] / below[1]:.2f})"
+
+
+if __name__ == "__main__":
+    parts = {"frames": frames, "run": run, "verify": verify}
+    if unknown := set(sys.argv[1:]) - parts.keys():
+        sys.exit(f"unknown part {unknown.pop()}: choose from {', '.join(parts)}")
+    for part in sys.argv[1:] or parts:
+        parts[part]()
