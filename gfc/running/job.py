@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from zoneinfo import available_timezones
 
-import gfc
-from gfc import compiler
+from gfc import compiler, compiling
 from gfc.engines import Engine, connect
 from gfc.engines.base import Params, Select, Table, View
 from gfc.engines.column_types import nearest_type
@@ -110,7 +109,7 @@ class Job:
                 name: found for name, found in engine.schema(self.sql).items() if name.lower() not in given
             }
         with self.explaining():
-            compiled = gfc.compile(
+            compiled = compiling.compile(
                 self.sql,
                 engine.name,
                 schema | {name: table.columns for name, table in tables.items()},

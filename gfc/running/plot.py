@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy
@@ -14,9 +15,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gfc.ir import DAY_NANOS
-
-if TYPE_CHECKING:
-    from gfc.running.plot_data import Panel
 
 # The two kinds differ in shape as well as colour.
 _INPUT: dict[str, Any] = {"marker": "o", "color": "#1f5fa8", "label": "input row", "zorder": 3}
@@ -35,6 +33,17 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
 }
 _CROWDED = 2000  # more markers than this in a panel are drawn as pixels, which keeps an SVG small
+
+
+@dataclass
+class Panel:
+    """One partition's rows, in time order."""
+
+    title: str
+    times: list[int]  # nanoseconds from 1970 in UTC, or the values of an integer axis
+    values: list[list[float]]  # for each column; NaN for NULL
+    is_added: list[bool]
+    is_after_gap: list[bool]
 
 
 def draw(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timezone
 from decimal import Decimal
 from importlib.util import find_spec
@@ -30,17 +30,6 @@ MAX_POINTS = 1_000_000
 _FLAG = "gfc_is_generated"
 Run = Callable[[str], AbstractContextManager[Result]]  # It runs another query on the same data.
 _HOUR_NANOS = 3600 * 10**9
-
-
-@dataclass
-class Panel:
-    """One partition's rows, in time order."""
-
-    title: str
-    times: list[int]  # nanoseconds from 1970 in UTC, or the values of an integer axis
-    values: list[list[float]]  # for each column; NaN for NULL
-    is_added: list[bool]
-    is_after_gap: list[bool]
 
 
 class PlotData:
@@ -78,7 +67,7 @@ class PlotData:
         return Result(result.columns, result.types, read)
 
     def draw(self, path: Path, time_zone: str | None, run: Run, may_run_again: bool) -> None:
-        from gfc.running.plot import draw
+        from gfc.running.plot import Panel, draw
 
         flag = self._find(self.clause.is_generated) if self.clause.is_generated else None
         generated = self._generated(run) if flag is None and may_run_again else None
