@@ -86,6 +86,11 @@ class Result:
     def rows(self) -> list[Row]:
         return [row for batch in self._read(True) for row in batch]
 
+    def stored(self) -> Result:
+        """The same result, read into memory, so that it no longer needs the engine."""
+        rows = self.rows()
+        return Result(self.columns, self.types, lambda _: in_batches(rows))
+
 
 class Engine(ABC):
     """A session on one engine. Use it in a `with` block, or call `close`."""
@@ -146,8 +151,7 @@ class Engine(ABC):
         with self._statement():
             result = self._query(sql, params)
             if re.search(r"\bRETURNING\b", sql, re.IGNORECASE):  # a change must not wait for a reader
-                rows = result.rows()
-                result = Result(result.columns, result.types, lambda _: in_batches(rows))
+                result = result.stored()
         turn = self._turn
 
         def check() -> None:

@@ -69,6 +69,9 @@ def run(
                     return Rows(result, lambda: None, job.origin).keep()
                 stack.push(visit.pop_all())
                 return Rows(result, stack.pop_all().close, job.origin)
+            if write and name == "postgres":  # A reader that stops early must not undo the transaction.
+                result = result.stored()
+                visit.close()
             writer = outputs.Writer(output, format, job.time_zone, job.progress)
             if plot is None:
                 writer.write_query(session, last, result)

@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -219,6 +220,25 @@ def test_a_closed_pipe_ends_cleanly(tmp_path):
         assert process.stdout.readline() == "n\n"  # long before the last row could exist
         process.stdout.close()
         assert (process.wait(60), process.stderr.read()) == (0, "")
+
+
+def test_a_closed_pipe_does_not_undo_a_script(tmp_path, postgres, postgres_url):
+    script = "CREATE TABLE run_piped AS SELECT generate_series(1, 200000) AS n; TABLE run_piped"
+    with start("run", save(tmp_path / "q.sql", script), "--db", postgres_url, "--write") as process:
+        assert process.stdout.readline() == "n\n"
+        process.stdout.close()
+        assert process.wait(60) == 0
+    assert postgres.query("SELECT count(*) FROM run_piped").rows() == [(200000,)]
+    postgres.execute("DROP TABLE run_piped")
+
+
+@pytest.mark.parametrize("driver", [duckdb, sqlite3])
+def test_a_statement_that_returns_rows_runs_once(driver):
+    connection = driver.connect(":memory:")
+    script = "CREATE TABLE t (n integer); INSERT INTO t VALUES (1) RETURNING n"
+    assert printed(script, db=connection, write=True) == "n\n1\n"
+    assert gfc.run("INSERT INTO t VALUES (2) RETURNING n", db=connection, write=True).rows() == [(2,)]
+    assert connection.execute("SELECT * FROM t").fetchall() == [(1,), (2,)]
 
 
 @pytest.mark.parametrize("name", ENDLESS)
