@@ -49,7 +49,7 @@ def test_no_modules_import_each_other():
 
 @pytest.mark.parametrize("package", sorted(name for name in FILES if FILES[name].name == "__init__.py"))
 def test_no_folders_import_each_other(package, request):
-    if package in ("gfc", "gfc.from_spark"):
+    if package == "gfc":
         request.applymarker(pytest.mark.xfail(reason="this folder still has a cycle"))
 
     def part(module):

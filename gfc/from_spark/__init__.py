@@ -15,8 +15,9 @@ from gfc import compiler
 from gfc.errors import CompileError
 from gfc.from_spark import statements
 from gfc.from_spark.catalog import Catalog
-from gfc.from_spark.queries import MARK, Translator
+from gfc.from_spark.queries import QueryTranslator
 from gfc.from_spark.source import Script
+from gfc.from_spark.translator import MARK
 from gfc.from_spark.values import Refusal, located
 from gfc.from_spark.writers import WRITERS
 
@@ -45,7 +46,9 @@ def _translate(sql: str, target: str, schema: compiler.Schema | None) -> str:
         marks = [
             token.start for token in script.between(start, end) if token.token_type is TokenType.PLACEHOLDER
         ]
-        t = Translator(script, catalog, WRITERS[target](), {at: number for number, at in enumerate(marks, 1)})
+        t = QueryTranslator(
+            script, catalog, WRITERS[target](), {at: number for number, at in enumerate(marks, 1)}
+        )
         with located(start):
             try:
                 translated.append(t.mark(start) + statements.translate(t, start, end))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -12,10 +11,8 @@ from gfc.from_spark.aggregates import Call, needs_window
 from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
 from gfc.from_spark.scope import Scope
 from gfc.from_spark.source import name_of, only, refuse
+from gfc.from_spark.translator import Translator
 from gfc.from_spark.values import DAY, NEEDS_SCHEMA, STRING, Kind, Refusal, Value
-
-if TYPE_CHECKING:
-    from gfc.from_spark.queries import Translator
 
 _WITH_UNIT = {
     ("extract", 2): "extract",

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from gfc.from_spark import casts, literals, numbers
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.scope import Field, Relation, Scope, Shape
+from gfc.from_spark.translator import Translator
 from gfc.from_spark.values import (
     BOOLEAN,
     DATE,
@@ -30,9 +30,6 @@ from gfc.front.lex.source import Is, Token, Tokens
 from gfc.front.parse.clause import parse
 from gfc.front.parse.intervals import evaluate
 from gfc.front.parse.relations import Found
-
-if TYPE_CHECKING:
-    from gfc.from_spark.queries import Translator
 
 _TIME_WORDS = ("TIMESTAMP", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ", "DATE")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlglot import exp
 
@@ -12,6 +12,7 @@ from gfc.from_spark import calls, casts, comparisons, literals, logic, numbers, 
 from gfc.from_spark.functions import SCALARS
 from gfc.from_spark.scope import Scope
 from gfc.from_spark.source import name_of, offset_of, only, refuse
+from gfc.from_spark.translator import Translator
 from gfc.from_spark.values import (
     BOOLEAN,
     NTZ,
@@ -24,9 +25,6 @@ from gfc.from_spark.values import (
     Value,
     decimal,
 )
-
-if TYPE_CHECKING:
-    from gfc.from_spark.queries import Translator
 
 MAX_LENGTH = 500_000  # of one expression's SQL, in which exact rules repeat their operands
 

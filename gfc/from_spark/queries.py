@@ -3,34 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sqlglot import ErrorLevel, UnsupportedError, exp
+from sqlglot import exp
 
 from gfc.from_spark import comparisons, expressions, logic, select_list, selects
-from gfc.from_spark.catalog import Catalog
 from gfc.from_spark.scope import Field, Scope, Shape
-from gfc.from_spark.source import Script, name_of, offset_of, only, refuse
+from gfc.from_spark.source import name_of, offset_of, only, refuse
+from gfc.from_spark.translator import Query, Translator
 from gfc.from_spark.values import Refusal, Value, located
-from gfc.from_spark.writers import Writer
 
-MARK = "\0"  # surrounds an offset into the user's text, in the translated text
 _MODIFIERS = ("order", "limit", "offset")
-
-
-@dataclass(frozen=True)
-class Query:
-    sql: str
-    shape: Shape
-    is_plain: bool = False  # can be an operand of UNION as it is
-
-    @property
-    def nested(self) -> str:
-        return self.sql.replace("\n", "\n  ")
-
-    @property
-    def bracketed(self) -> str:
-        return f"(\n  {self.nested}\n)"
 
 
 def _continues(node: exp.Expr) -> bool:
@@ -38,36 +21,12 @@ def _continues(node: exp.Expr) -> bool:
     return type(node.this) is type(node) and not any(map(node.this.args.get, ("with_", *_MODIFIERS)))
 
 
-class Translator:
-    """The state of one statement's translation."""
-
-    def __init__(self, script: Script, catalog: Catalog, w: Writer, positions: dict[int, int]) -> None:
-        self.script = script
-        self.catalog = catalog
-        self.w = w
-        self.positions = positions  # the number of each ? by its offset
-        self.ctes: dict[str, tuple[str, Shape]] = {}  # the translated name and the columns
-        self.table_names: set[str] = set()
-        self._aliases = 0
-
+class QueryTranslator(Translator):
     def value(self, node: exp.Expr, scope: Scope) -> Value:
         return expressions.translate(self, node, scope)
 
     def condition(self, node: exp.Expr, scope: Scope) -> Value:
         return expressions.condition(self, node, scope)
-
-    def mark(self, offset: int) -> str:
-        return f"{MARK}{offset}{MARK}"
-
-    def new_alias(self) -> str:
-        self._aliases += 1
-        return f"gfc_{self._aliases}"
-
-    def generate(self, node: exp.Expr) -> str:
-        try:
-            return node.sql(self.w.dialect, pretty=True, copy=False, unsupported_level=ErrorLevel.RAISE)
-        except UnsupportedError:
-            raise Refusal(f"this query cannot be translated from Spark to {self.w.title}") from None
 
     def query(self, node: exp.Expr, outer: Scope | None = None) -> Query:
         visible, self.ctes = self.ctes, dict(self.ctes)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from gfc.from_spark import clause, comparisons, logic
 from gfc.from_spark.scope import Column, Relation, Scope, Shape
 from gfc.from_spark.source import SITE, name_of, offset_of, only, refuse
+from gfc.from_spark.translator import Query, Translator
 from gfc.from_spark.values import Refusal, Value, located
-
-if TYPE_CHECKING:
-    from gfc.from_spark.queries import Query, Translator
 
 
 @dataclass

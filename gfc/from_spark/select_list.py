@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from gfc.from_spark import comparisons
 from gfc.from_spark.scope import Column, Relation, Scope, Shape
 from gfc.from_spark.source import name_of, offset_of, only
+from gfc.from_spark.translator import Translator
 from gfc.from_spark.values import Kind, Refusal, Value, located
 from gfc.from_spark.writers import Writer
-
-if TYPE_CHECKING:
-    from gfc.from_spark.queries import Translator
 
 _OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 NAME_COLUMNS = "give a schema, or name the columns"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -12,11 +11,9 @@ from gfc.from_spark import calls, relations, select_list
 from gfc.from_spark.scope import Column, Field, Scope, Shape, guess, stored_name
 from gfc.from_spark.select_list import NAME_COLUMNS, Item, named
 from gfc.from_spark.source import name_of, offset_of, only, refuse
+from gfc.from_spark.translator import Query, Translator
 from gfc.from_spark.values import STRING, Kind, Refusal, Value, located
 from gfc.from_spark.writers import Writer
-
-if TYPE_CHECKING:
-    from gfc.from_spark.queries import Query, Translator
 
 _PARTS = ("expressions", "from_", "joins", "where", "group", "having", "windows", "distinct", "with_")
 

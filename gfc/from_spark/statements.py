@@ -8,9 +8,10 @@ from sqlglot import exp
 
 from gfc.from_spark import casts
 from gfc.from_spark.expressions import read_type
-from gfc.from_spark.queries import Query, Translator
+from gfc.from_spark.queries import QueryTranslator
 from gfc.from_spark.scope import Field, Shape, stored_name, unknown_column
 from gfc.from_spark.source import name_of, only, refuse
+from gfc.from_spark.translator import Query
 from gfc.from_spark.values import TIMES, Kind, Refusal, Value, located
 
 _KNOWN = "a query, CREATE TABLE, CREATE VIEW, INSERT INTO, DROP or EXPLAIN"
@@ -18,7 +19,7 @@ _FIRST_WORDS = ("SELECT", "WITH", "VALUES", "FROM", "(", "CREATE", "INSERT", "DR
 _FORMATS = (exp.FileFormatProperty, exp.SchemaCommentProperty)  # they change no row
 
 
-def translate(t: Translator, start: int, end: int) -> str:
+def translate(t: QueryTranslator, start: int, end: int) -> str:
     first, *rest = t.script.between(start, end)
     word = t.script.source(first).upper()
     if word == "EXPLAIN" and rest:
@@ -42,7 +43,7 @@ def translate(t: Translator, start: int, end: int) -> str:
     return _checked(t, t.query(node))
 
 
-def _checked(t: Translator, query: Query) -> str:
+def _checked(t: QueryTranslator, query: Query) -> str:
     if any(each.type.kind is Kind.INTERVAL for each in query.shape.fields):
         t.w.need("an interval in the result", "CAST it to BIGINT, or write timestampdiff")
     if not t.w.checks:
@@ -56,21 +57,21 @@ def _checked(t: Translator, query: Query) -> str:
     return f"{body}\nLIMIT CASE{tests}\n  ELSE {count} END{newline}{offset}"
 
 
-def _name(t: Translator, table: exp.Expr | None) -> tuple[str, ...]:
+def _name(t: QueryTranslator, table: exp.Expr | None) -> tuple[str, ...]:
     if not isinstance(table, exp.Table):
         raise Refusal("expected the name of a table")
     only(table, "this", "db", "catalog")
     return t.catalog.look_up(t.w, tuple(map(name_of, table.parts)))[0]
 
 
-def _target(t: Translator, node: exp.Expr) -> tuple[tuple[str, ...], list[exp.Expr]]:
+def _target(t: QueryTranslator, node: exp.Expr) -> tuple[tuple[str, ...], list[exp.Expr]]:
     has_columns = isinstance(node.this, exp.Schema)
     return _name(
         t, node.this.this if has_columns else node.this
     ), node.this.expressions if has_columns else []
 
 
-def _create(t: Translator, node: exp.Create) -> str:
+def _create(t: QueryTranslator, node: exp.Create) -> str:
     only(node, "this", "kind", "expression", "replace", "exists", "properties")
     w, (name, listed) = t.w, _target(t, node)
     properties = node.args["properties"].expressions if node.args.get("properties") else []
@@ -97,7 +98,7 @@ def _create(t: Translator, node: exp.Create) -> str:
     return f"CREATE {head} {body}"
 
 
-def _column(t: Translator, node: exp.Expr) -> tuple[Field, str]:
+def _column(t: QueryTranslator, node: exp.Expr) -> tuple[Field, str]:
     if not isinstance(node, exp.ColumnDef) or not node.kind:
         raise refuse(node)
     rules = [each.kind for each in node.constraints if not isinstance(each.kind, exp.CommentColumnConstraint)]
@@ -112,7 +113,7 @@ def _column(t: Translator, node: exp.Expr) -> tuple[Field, str]:
     return Field(name, to), f"{t.w.name(name)} {t.w.type_name(to)}{' NOT NULL' * bool(rules)}"
 
 
-def _insert(t: Translator, node: exp.Insert) -> str:
+def _insert(t: QueryTranslator, node: exp.Insert) -> str:
     only(node, "this", "expression")
     w, (name, listed) = t.w, _target(t, node)
     shape, query = t.catalog.look_up(w, name)[1], t.query(node.expression)
@@ -129,7 +130,7 @@ def _insert(t: Translator, node: exp.Insert) -> str:
     return f"INSERT INTO {w.table(name)} ({columns})\n{_checked(t, t.coerced(query, values))}"
 
 
-def _assigned(t: Translator, value: Value, to: Field) -> Value:
+def _assigned(t: QueryTranslator, value: Value, to: Field) -> Value:
     is_alike = value.kind is to.type.kind and (value.kind in TIMES or value.kind is Kind.INTEGER)
     if is_alike or to.type.kind in (Kind.OTHER, Kind.INTERVAL):
         return replace(value, sql=t.w.groupable(value))
