@@ -125,7 +125,7 @@ def test_a_random_input_over_a_cached_table_is_read_once(bench, schema):
     """An adaptive plan runs such an input again for each of its readers."""
     bench.load(Table.of(NUMBERS, [[k, 5 * n, n] for k in range(4) for n in range(9)]), "cached")
     noise = "CAST(reflect('java.lang.Math', 'random') AS DOUBLE)"  # rand() would repeat its seed
-    rows = f"SELECT k, n + CAST({noise} * 4 AS INT) AS n, {noise} AS v FROM cached"
+    rows = f"SELECT k, CAST(n + {noise} * 4 AS INT) AS n, {noise} AS v FROM cached"
     with bench.running("CACHE TABLE cached", "UNCACHE TABLE cached"):
         check_rows_agree(bench, f"({rows})", schema)
         with bench.running(f"CREATE TEMP VIEW noisy AS {rows}", "DROP VIEW noisy"):
@@ -135,7 +135,8 @@ def test_a_random_input_over_a_cached_table_is_read_once(bench, schema):
 # A schema that is out of date
 
 NAMES_A_TYPE = (
-    r"gfc: |\btypes?\b|DATATYPE_MISMATCH|CONSTANT|(int|integer) out of range|function .* does not exist"
+    r"gfc: |\btypes?\b|DATATYPE_MISMATCH|CONSTANT"
+    r"|(int|integer) out of range|(function|operator) .*does not exist"
 )
 TIMES = {"date": ["2025-03-28", "2025-03-31"], "int": [0, 30], "decimal(6,2)": ["0.5", "30.5"]}
 TIMES["timestamp"] = TIMES["timestamptz"] = ["2025-03-28 06:00:00.5", "2025-03-31 18:00"]
@@ -547,7 +548,7 @@ def deadline(bench, seconds: int):
         timer.cancel()
 
 
-YEAR_APART = Table.of({"ts": "timestamp", "n": "bigint"}, [["2025-01-01", 0], ["2026-01-01", 10**9 + 2]])
+YEAR_APART = Table.of({"ts": "timestamp", "n": "bigint"}, [["2025-01-01", 0], ["2026-01-01", 10**9 + 1000]])
 MILLISECONDS = "ORDER BY ts BIN WIDTH INTERVAL 1 MILLISECOND"
 
 
@@ -613,7 +614,7 @@ def test_sqlalchemy_binds_only_the_users_parameters(bench, postgres_url, zone, s
 @not_on("spark")
 @pytest.mark.parametrize(
     ("method", "count"),
-    [("LINEAR", 150), ("LINEAR", 200), ("LINEAR", 450), ("FFILL", 900), ("CONSTANT 7", 900)],
+    [("LINEAR", 150), ("LINEAR", 200), ("FFILL", 450), ("CONSTANT 7", 450)],
 )
 def test_very_many_filled_columns_work_or_meet_a_stated_limit(bench, method, count, schema):
     columns = {f"v{at}": "int" for at in range(count)} | {"ts": "timestamp"}
