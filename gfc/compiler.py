@@ -1,4 +1,4 @@
-"""Runs the stages over a script: tokens, scan, parse, follow, resolve, lower, splice."""
+"""Runs the stages over a script: tokens, scan, parse, follow, resolve, plan, passes, print, splice."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from gfc.front.lex.source import Edit, Source, Token, check_size, splice
 from gfc.front.parse.relations import Found
 from gfc.front.parse.scan import scan
 from gfc.front.rewrite import Rewriter
-from gfc.lower import lower, lower_bucket
+from gfc.plan.bucket import plan_bucket
+from gfc.plan.clause import plan_clause
+from gfc.plan.target import Target
+from gfc.sql.printer import print_expression, print_query
 
 __all__ = [
     "Edit",
@@ -64,10 +67,13 @@ def _compile(
         catalog.apply(source, statement.tokens)  # a CREATE TABLE tells later statements its columns
 
 
-def _sql(node: ir.GapFill | ir.Bucket, target: targets.Target, newline: str) -> str:
+def _sql(node: ir.GapFill | ir.Bucket, target: Target, newline: str) -> str:
     if isinstance(node, ir.Bucket):
-        return lower_bucket(node, target, newline)
-    return lower(node, target, newline)
+        return print_expression(plan_bucket(node, target), target.spelling, newline)
+    query = plan_clause(node, target)
+    for tidy in target.passes:
+        tidy(query)
+    return print_query(query, target.spelling, newline)
 
 
 def edits(

@@ -10,6 +10,8 @@ from enum import Enum, auto
 
 VERBATIM = "\ud801"  # no text can hold it
 DAY_NANOS = 86_400 * 10**9
+_NANOS = {"day": DAY_NANOS, "hour": 3600 * 10**9, "minute": 60 * 10**9, "second": 10**9}
+_NANOS |= {"millisecond": 10**6, "microsecond": 1000, "nanosecond": 1}
 
 
 class Kind(Enum):
@@ -71,6 +73,8 @@ class Relation:
     sql: str  # `SELECT * FROM {sql}` is valid, and gives the input
     is_table: bool  # a known table, or a plain selection from one: a second read gives the same rows
     columns: tuple[Column, ...] | None = None  # all of them in order, if known
+    may_have_more: bool = True  # that list is a schema's, which may be stale
+    is_correlated: bool = False  # a name that it lacks could mean a column of an outer query
     order_is_seen: bool = True  # False if nothing outside depends on the whole list of columns
     # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
     partition_filter: str | None = None
@@ -93,6 +97,14 @@ class Length:
     amount: int  # positive
     # SQL that should give a positive whole number, or its text. The engine evaluates it once, and checks it.
     factor: str | None = None
+
+    def __str__(self) -> str:
+        sizes = _NANOS if self.unit is Unit.NANOS else {"month" if self.unit is Unit.MONTHS else "": 1}
+        name, size = next(item for item in sizes.items() if self.amount % item[1] == 0)
+        count = self.amount // size
+        return (
+            f"{'a multiple of ' * bool(self.factor)}{count} {name}{'s' * (count > 1 and bool(name))}".strip()
+        )
 
 
 @dataclass(frozen=True)
@@ -183,10 +195,6 @@ class GapFill:
         """
         return all(column.type and column.type.has_one_spelling for column in self.partition)
 
-    @property
-    def bounds(self) -> tuple[Point, Point] | None:
-        return None if self.start is None or self.end is None else (self.start, self.end)
-
 
 @dataclass(frozen=True)
 class Bucket:
@@ -198,3 +206,4 @@ class Bucket:
     prefix: str = "gf_"
     is_column: bool = False  # `time` is only a column's name
     is_grouped: bool = False  # `time` has an aggregate or a window function, so no subquery may hold it
+    extreme: tuple[str, str] | None = None  # where `time` is only min or max of a column: those two

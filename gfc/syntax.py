@@ -42,6 +42,8 @@ class Syntax:
     needs_subquery_alias: bool = False
     has_lateral: bool = True
     computes_names: bool = False  # a macro or a string may read a CTE that the statement does not name
+    # How many columns a clause can fill within the engine's own limit, and how many with LINEAR or NEAREST.
+    most_fills: tuple[int, int] = (1000, 1000)
     has_nanoseconds: bool = True
     has_time_types: bool = True  # False where times are text or numbers, whatever is declared
     own_bucket_origin: int | None = None  # days from 1970 to the origin of its own time_bucket

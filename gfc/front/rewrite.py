@@ -134,6 +134,8 @@ class Rewriter:
             sql=sql,
             is_table=shape.is_table,
             columns=tuple(known.column(self.syntax) for known in shape.columns) if shape.is_listed else None,
+            may_have_more=shape.from_schema,
+            is_correlated=place.is_correlated,
             order_is_seen=place.output.is_seen,
             partition_filter=self.filters.of(site),
             may_be_filtered=self._may_be_filtered(site),

@@ -146,7 +146,8 @@ def test_the_sessions_default_order_changes_nothing(bench, schema):
 
 
 @on("duckdb")
-def test_a_time_before_the_grid_begins_is_refused(bench, schema):
+def test_times_ten_thousand_years_ago(bench, schema):
     load(bench, "integer", 0, 4)
     bench.engine.execute("UPDATE t SET ts = ts - INTERVAL 10000 YEARS")
-    bench.expect_error(f"SELECT * FROM {HOURLY.format('')}", "before 5000 BC", schema)
+    sql = f"SELECT hour(ts), v FROM {HOURLY.format('FILL (v LINEAR)')} ORDER BY ts"
+    assert bench.rows(sql, schema) == [(0, 0), (1, 2), (2, 4)]

@@ -70,12 +70,3 @@ def test_an_outer_filter_reaches_the_index(bench, schema):
     check_index_is_used(bench, f"WITH f AS (SELECT * FROM {filled}) SELECT * FROM f WHERE k = 7", schema)
     if schema:
         check_index_is_used(bench, f"SELECT * FROM (SELECT * FROM {filled}) AS f WHERE k = 3 + 4", schema)
-
-
-@on("sqlite")
-@pytest.mark.parametrize("width", ["MONTH", "DAY TIME ZONE 'Europe/Berlin'", "DAY TIME ZONE 'Pacific/Apia'"])
-@pytest.mark.parametrize("options", ["", "FILL (v0 LINEAR)", "BIN_START FROM '2025-01-01' TO '2026-01-01'"])
-def test_sqlite_indexes_the_table_of_bin_starts(bench, schema, width, options):
-    load(bench)
-    sql = f"SELECT * FROM t GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 {width} {options})"
-    assert set(re.findall(r"(SCAN|SEARCH) gf_starts", plan(bench, sql, schema))) == {"SEARCH"}

@@ -38,6 +38,7 @@ class Resolver:
         partition = tuple(self._column(tokens, "in PARTITION BY") for tokens in clause.partition)
         axis, grid = self._grid(clause, time)
         aggregates = self._aggregates(clause.aggregates)
+        self._check_count(clause)
         filled = [
             self._filled_aggregate(fill.column, aggregates)
             if aggregates
@@ -167,6 +168,18 @@ class Resolver:
             return axis.point(tokens, what, is_readable)
 
         return bound(clause.start, "the start"), bound(clause.end, "the end")
+
+    def _check_count(self, clause: Clause) -> None:
+        most, two_sided = self.syntax.most_fills
+        used = 0
+        for fill in clause.fills:
+            used += most if fill.method.key in ("LINEAR", "NEAREST") else two_sided
+            if used > most * two_sided:
+                message = (
+                    f"this target can fill at most {most} columns, or {two_sided} with LINEAR or NEAREST"
+                )
+                hint = "Fill the others in a second clause, and join the two results."
+                raise self.source.error(fill.column[0], message, hint)
 
     def _tie_break_columns(self, written: list[Tokens]) -> list[Column]:
         # A tie-break column may be filled too, so only ORDER BY's own columns can clash with it.

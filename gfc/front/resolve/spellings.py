@@ -54,6 +54,7 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
     if not origin and not counts_from_1970:
         _check_default_origin(source, call, bin_width)
     point = axis.point(origin[0], "the origin", lambda _: False) if origin else None
+    is_extreme = keys(time) in (["MIN", "("], ["MAX", "("]) and bool(names.column_parts(time[1].inner))
     return ir.Bucket(
         source.sql(time),
         call.type,
@@ -61,6 +62,7 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
         prefix,
         is_column=bool(names.column_parts(time)),
         is_grouped=_has_aggregate(time) or has_window(time),
+        extreme=(time[0].text, source.sql(time[1].inner)) if is_extreme else None,
     )
 
 

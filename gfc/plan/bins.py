@@ -1,0 +1,100 @@
+"""What the steps that make a row for each bin hand to those that give it values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from gfc.ir import DAY_NANOS, Method, Unit
+from gfc.plan.clock import Moment, PerGap
+from gfc.plan.neighbours import Search, Sides
+from gfc.plan.readings import Readings
+from gfc.plan.scope import column_of
+from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose, fail, op
+from gfc.sql.steps import Step
+
+_MOST_BINS = 10**9
+
+
+@dataclass
+class Bins:
+    """Each bin belongs to an input row: the next one, or else the last of its series."""
+
+    rows: Step
+    number: Expr
+    at: Moment
+    per_gap: PerGap
+    per_bin: set[Col]  # the columns that differ within a gap
+    sides: dict[Col, Sides]
+    first_tied: dict[Col, Col] = field(default_factory=dict)
+    has_row: Expr = FALSE  # some input row has the bin's time
+    is_at_own: Expr = FALSE  # the row that it belongs to has
+    is_past_own: Expr = FALSE
+    is_added: Expr = TRUE  # false on an input row that is carried along
+
+
+def ask_for_values(readings: Readings, search: Search) -> tuple[dict[Col, Sides], dict[Col, Col]]:
+    """Adds to the search what the fill methods need. The passes drop whatever is not read in the end."""
+    clause, sides, first_tied = readings.clause, {}, {}
+    # Whether the value at a bin's own time may be in another row than the one that the bin belongs to.
+    looks_at_time = clause.one_row_per_bin and (not clause.aggregates or bool(clause.for_each))
+    methods = {column_of(each.column): Method.NULL for each in clause.aggregates}
+    methods |= {column_of(fill.column): fill.method for fill in clause.fills}
+    for column, method in methods.items():
+        if method in (Method.CONSTANT, Method.NULL) and not looks_at_time:
+            continue
+        after = method in (Method.LINEAR, Method.NEAREST, Method.BFILL)
+        sides[column] = search.look_around(column, before=method is not Method.BFILL, after=after)
+        if method is Method.LINEAR:
+            search.numbers.add(column)
+        if method is Method.BFILL and looks_at_time:
+            first_tied[column] = readings.first_tied(search, column)
+    return sides, first_tied
+
+
+class Series:
+    """Makes a row for each number from `first` to `last`, of which there are at most `most`."""
+
+    def __init__(self, readings: Readings, first: Expr, last: Expr, most: int | None = None) -> None:
+        self.readings, self.first, self.last = readings, first, last
+        self.chunk, self.number = readings.scope.fresh("chunk"), readings.scope.fresh("bin")
+        length = readings.clause.grid.bin_width
+        if length.unit is Unit.MONTHS or (length.unit is Unit.NANOS and length.amount >= DAY_NANOS):
+            most = 0  # ten thousand years of days still make a small array
+        self.stride = readings.target.longest_series
+        if most is not None and self.stride and most < self.stride:
+            self.stride = None
+        self.is_long = last >= first + self.stride if self.stride else FALSE
+        message = f"a gap would gain over a billion rows: is the BIN WIDTH of {length} meant to be that small"
+        is_huge = last >= first + _MOST_BINS if most is None or most > _MOST_BINS else FALSE
+        self.checked_last = choose(is_huge, fail(message), last)
+
+    def cut(self, rows: Step) -> Step:
+        if not self.stride:
+            return rows
+        about = f"Cuts a long gap into chunks of {self.stride} bins, so that no array grows large."
+        return self._expand(
+            rows.then("chunks", about), self.chunk, self.first, self.checked_last, self.stride
+        )
+
+    def expand(self, rows: Step) -> Step:
+        """`rows` have been through `cut`."""
+        step = rows.then("bins", "Makes a row for each bin.")
+        if not self.stride:
+            return self._expand(step, self.number, self.first, self.checked_last, 1)
+        return self._expand(
+            step, self.number, self.chunk, op("least", self.chunk + (self.stride - 1), self.last), 1
+        )
+
+    def _expand(self, step: Step, column: Col, first: Expr, last: Expr, stride: int) -> Step:
+        step.columns[column], step.makes_rows = self.readings.target.series(step, first, last, stride), True
+        return step
+
+    def with_starts(self, rows: Step, number: Expr) -> tuple[Step, Moment]:
+        """Gives the rows of `expand` their bins' starts."""
+        readings = self.readings
+        start = readings.grid.start(number)
+        if not readings.grid.is_costly:
+            return rows, start
+        tick = readings.scope.fresh("bin_tick")
+        rows = readings.fence(rows.then("starts", "Finds where each bin starts.", {tick: start.tick}))
+        return rows, start._replace(tick=tick)

@@ -1,0 +1,161 @@
+"""Finds the bins between each row and the one before it. There is no grid of all bins, and no join to one."""
+
+from __future__ import annotations
+
+from gfc import ir
+from gfc.plan.bins import Bins, Series, ask_for_values
+from gfc.plan.clock import Moment, either
+from gfc.plan.grids import Even
+from gfc.plan.neighbours import Search
+from gfc.plan.readings import Readings
+from gfc.sql.nodes import (
+    FALSE,
+    NULL,
+    TRUE,
+    Expr,
+    Number,
+    call,
+    case,
+    choose,
+    columns_in,
+    named,
+    once,
+    op,
+    rewrite,
+)
+from gfc.sql.steps import Step, union
+
+
+def between_rows(readings: Readings) -> Bins:
+    clause, scope, stamp = readings.clause, readings.scope, readings.stamp
+    rows = readings.rows
+    # With nothing to tell series apart there is one, even if it has no rows.
+    has_blank = clause.one_row_per_bin and not readings.keys and None not in (clause.start, clause.end)
+    if has_blank:
+        about = "Adds a row without a time, which owns the range if the input is empty."
+        rows = union("padded", about, rows.branch(), Step(columns={stamp: NULL}))
+    search = readings.search(rows, may_lack_time=has_blank)
+    sides, first_tied = ask_for_values(readings, search)
+    if readings.is_plain and clause.end is None and not readings.carries_rows:
+        holding, before = readings.place
+        grid = readings.grid
+        search.place = (
+            holding,
+            lambda own: own.ne(before) if grid.is_costly else grid.start(own).equals(readings.moment),
+        )
+
+    first, last = scope.fresh("first_bin"), scope.fresh("last_bin")
+    search.measures[first], search.measures[last], is_short = _span(readings, search, has_blank)
+    search.about = "Numbers the first and the last bin that each row must add."
+    if isinstance(readings.grid, Even) and isinstance(readings.grid.bin_width, Number):
+        search.about += f" The width of a bin is {readings.grid.bin_width.value}."
+    search.is_gap = first <= last
+    if readings.carries_rows:
+        # A gap takes one number more than it has bins, which stands for the row itself. Any other row has NULL.
+        from_bin, to_bin = (
+            named(name, search.measures[column]) for name, column in (("from_bin", first), ("to_bin", last))
+        )
+        has_time = ~stamp.is_null() if (clause.start, clause.end) != (None, None) else TRUE
+        search.measures = {
+            first: choose(has_time & (from_bin <= to_bin) & is_short, from_bin),
+            last: to_bin + 1,
+        }
+        search.about += " One number more stands for the row itself."
+        search.is_gap = TRUE
+    elif is_short != TRUE:
+        search.measures[last] = choose(is_short, search.measures[last])
+        search.about += " A gap that is too long has no last bin."
+
+    series = Series(readings, first, last, _most_bins(clause))
+    search.cut, search.is_long, search.uncut = series.cut, series.is_long, {series.chunk: first}
+    gaps = readings.target.find_gaps(search).then("per_gap", "Computes what the bins of a gap share.")
+
+    shared: dict[Expr, Expr] = {}
+
+    def per_gap(name: str, value: Expr) -> Expr:
+        if not value.args:
+            return value
+        column = scope.fresh(name)
+        readings.fence(gaps).columns[column] = shared[column] = named(column.sql, rewrite(value, shared.get))
+        return column
+
+    # The fence also keeps an outer filter from being pushed below the windows.
+    number = (
+        named("added_bin", call("nullif", series.number, last)) if readings.carries_rows else series.number
+    )
+    rows, at = series.with_starts(readings.fence(series.expand(gaps)), number)
+    bins = Bins(rows, number, at, per_gap, {series.number} | columns_in(at.tick), sides, first_tied)
+    if readings.carries_rows:
+        bins.is_added = ~number.is_null()
+    is_wanted = readings.grid.exists(number, at)
+    if clause.one_row_per_bin:
+        bins.is_at_own = bins.has_row = at.equals(readings.moment)
+        bins.has_row = call("coalesce", bins.has_row, FALSE) if has_blank else bins.has_row
+    elif clause.end is not None:
+        is_wanted &= ~at.equals(readings.moment)
+    if clause.end is not None:
+        bins.is_past_own = readings.moment.precedes(at)
+    bins.rows = rows.filtered(~bins.is_added | is_wanted)
+    return bins
+
+
+def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Expr, Expr]:
+    """The first and the last bin that a row owns, and whether MAX GAP allows them."""
+    clause, grid, stamp, own = readings.clause, readings.grid, readings.stamp, readings.place
+    start, end = _bounds(readings)
+    previous, following = search.previous_of(stamp), readings.scope.fresh(f"next_{stamp.sql}")
+    search.following[stamp] = following
+    is_first, is_last = previous.is_null(), following.is_null()
+    low = start and once("from_bin", grid.place(start).before + 1)
+    high = end and once("to_bin", grid.place(end).before)
+    is_within = readings.limit(clause.max_gap, "MAX GAP")
+
+    first, last = call("coalesce", search.on_previous(own.holding) + 1, low or own.holding), own.before
+    if isinstance(grid, Even) and not (
+        low or clause.aggregates or readings.clock.has_rests or not readings.axis.is_time
+    ):
+        first = grid.place(Moment(call("coalesce", previous + grid.bin_width, stamp))).holding  # one division
+    before = readings.clock.moment(previous)
+    if (
+        start is None and isinstance(grid, Even) and (_most_bins(clause) or 0) > 2
+    ):  # the gap before a first row is less than a bin
+        is_short = TRUE if clause.max_gap is None else is_first | is_within(before, readings.moment)
+    else:
+        is_short = is_within(either(is_first, start or grid.start(own.holding), before), readings.moment)
+    if clause.one_row_per_bin or end:
+        # The row may own the bin at its own time, and those after it, whatever the gap before it.
+        is_tied = clause.one_row_per_bin and not clause.aggregates and previous.eq(stamp)
+        first, is_short = choose(~is_short | is_tied, own.before + 1, first), TRUE
+    if clause.one_row_per_bin:
+        last = choose(not clause.aggregates and following.eq(stamp), own.before, own.holding)
+    if end and high:
+        last = choose(is_last & is_within(readings.moment, end), high, op("least", last, high))
+    if low:
+        first = op("greatest", first, low)
+    if has_blank and start and end and low and high:
+        first = choose(stamp.is_null(), low, first)
+        last = case((stamp.is_null(), choose(is_last & is_within(start, end), high, low - 1)), otherwise=last)
+    return first, last, is_short
+
+
+def _bounds(readings: Readings) -> tuple[Moment | None, Moment | None]:
+    clause, scope, found = readings.clause, readings.scope, list[Moment | None]()
+    for point, name, label in ((clause.start, "range_start", "FROM"), (clause.end, "range_end", "TO")):
+        moment, misfit = (None, FALSE) if point is None else readings.bound(point, name, label)
+        scope.check(misfit, f"{label} has part of a day, and {readings.time.label} is a DATE")
+        found.append(moment)
+    start, end = found
+    offsets = {
+        point.offset if isinstance(point, ir.TimeLiteral) else point for point in (clause.start, clause.end)
+    }
+    if start and end and offsets != {None}:  # the front end has compared two local times
+        scope.check(end.precedes(start), "FROM is after TO")
+    return start, end
+
+
+def _most_bins(clause: ir.GapFill) -> int | None:
+    """How many bins a row can own, if MAX GAP says."""
+    bin_width, max_gap = clause.grid.bin_width, clause.max_gap
+    if max_gap is None or max_gap.factor or bin_width.factor or max_gap.unit is not bin_width.unit:
+        return None
+    return 2 * (max_gap.amount // bin_width.amount) + 2

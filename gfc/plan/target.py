@@ -1,0 +1,227 @@
+"""What a plan asks of an engine. A target implements these operations, and overrides only what it must."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from gfc import ir
+from gfc.errors import Error
+from gfc.ir import Kind
+from gfc.plan.clock import Clock, PerGap
+from gfc.plan.neighbours import Search, by_distance, in_two_passes, pair_up
+from gfc.plan.scope import Check, Scope, column_of, first_message
+from gfc.sql.nodes import (
+    FALSE,
+    NULL,
+    TRUE,
+    Col,
+    Expr,
+    Raw,
+    call,
+    cast,
+    choose,
+    double,
+    expr,
+    form,
+    given,
+    listed,
+    once,
+    op,
+)
+from gfc.sql.passes import Layer, Pass, merge_steps, name_repeats, prune
+from gfc.sql.printer import Spelling
+from gfc.sql.settings import fold_settings, gather_settings, read_by_join, read_by_subquery
+from gfc.sql.steps import STAR, Ref, Step, Table, star_of, union, whole
+from gfc.syntax import NUMBERS, Syntax
+
+
+class Unsupported(Error):
+    """The target cannot do this, or not without a schema."""
+
+
+class Line(NamedTuple):
+    """Asks for the value `part / span` of the way from `before` to `after`, which may be NULL."""
+
+    before: Col
+    after: Col
+    part: Expr
+    span: Expr
+    per_gap: PerGap
+
+    @property
+    def is_double(self) -> bool:
+        return self.before.type is not None and self.before.type.sql.upper().startswith("DOUBLE")
+
+    def as_float(self) -> Expr:
+        high = self.after if self.is_double else double(self.after)
+        return self.before + (high - self.before) * op("ratio", self.part, self.span)
+
+
+@dataclass
+class Result:
+    """The added rows, and how they relate to the input's."""
+
+    scope: Scope
+    relation: ir.Relation
+    bins: Step
+    values: dict[Col, Expr]  # over `bins`: the partition's, the time, and the filled columns
+    per_gap: PerGap
+    per_bin: set[Col]  # the columns of `bins` that differ within a gap
+    on_input: dict[Col, Expr]  # the appended columns of an input row
+    on_added: dict[Col, Expr]  # those of an added row, from its `values`
+    input: Table
+
+    def input_rows(self, columns: dict[Col, Expr] | None = None, source: Table | None = None) -> Step:
+        """With all of their own columns, unless others are given."""
+        star = star_of(self.input) if self.on_input and not source else Raw("*")
+        rows = whole(source or self.input, (columns or {STAR: star}) | self.on_input)
+        rows.is_sealed = True
+        return rows
+
+
+UNITED = "The input rows, and the added ones."
+# For an engine that works out `typeof` as it plans, and makes a join of each subquery.
+JOINING_PASSES = (prune, fold_settings, gather_settings, name_repeats, merge_steps, read_by_join, prune)
+
+
+class Target(ABC):
+    name: str
+    syntax: Syntax
+    spelling: Spelling
+    passes: tuple[Pass, ...] = (prune, gather_settings, read_by_subquery, name_repeats, merge_steps, prune)
+    longest_series: int | None = 2048  # where `series` builds an array, longer gaps are cut into chunks
+    can_store = True  # a CTE runs once if it is asked to; else input rows are carried through the windows
+    binds_aggregates = False  # `bind` makes no subquery, so its values may hold an aggregate or a window
+    type_names: ClassVar[Mapping[str, str]] = {}  # what `typeof` calls the common types
+    has_indexes = False  # that an outer filter on the partition could reach
+
+    # Types
+
+    @abstractmethod
+    def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
+        """Tests the type of `like` when the query runs."""
+
+    def has_other_type(self, column: Col, type_: ir.Type) -> Expr:
+        name = self.type_names.get(type_.sql.upper())
+        return call("typeof", column).ne(name or call("typeof", cast(NULL, type_.sql)))
+
+    def guard(self, checks: list[Check], type_checks: Sequence[Check] = ()) -> Expr:
+        """A condition that raises the message of the first fault that holds, and else is true."""
+        return op("fail", first_message([*type_checks, *checks])).is_null() if checks or type_checks else TRUE
+
+    @abstractmethod
+    def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
+        """Gives a value of that kind the column's type. One that does not fit is an error, or NULL."""
+
+    def whole_number(self, value: Expr) -> Expr:
+        """A number or text as a BIGINT, or NULL if it is no whole number."""
+        number = form("TRY_CAST({} AS BIGINT)", value)
+        return choose(number.eq(form("TRY_CAST({} AS DECIMAL(38, 9))", value)), number)
+
+    @abstractmethod
+    def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock: ...
+
+    # Values
+
+    @abstractmethod
+    def linear(self, scope: Scope, line: Line) -> Expr:
+        """In the column's type. Integers and decimals are exact, and rounded half away from zero."""
+
+    def constant(self, scope: Scope, column: Col, constant: ir.Expression) -> Expr:
+        if constant.kind and column.type:  # the front end has checked that it fits
+            return cast(Raw(constant.sql), column.type.sql)
+        stem = scope.stem(column)
+        value = Raw(constant.sql) if constant.is_literal else given(f"{stem}_given", constant.sql)
+        if constant.sql not in ("0", "NULL"):
+            is_truth = (
+                self.is_kind(value, Kind.BOOLEAN) if constant.kind is None else constant.kind is Kind.BOOLEAN
+            )
+            is_whole = constant.kind is Kind.INTEGER or ~self.whole_number(value).is_null()
+            is_number = constant.kind in NUMBERS and constant.sql != "1"
+            misfit = (
+                self.cast_like(value, column, Kind.OTHER, or_null=True).is_null()
+                | (self.is_kind(column, *NUMBERS) & is_truth)
+                | (self.is_kind(column, Kind.BOOLEAN) & is_number)
+                | (self.is_kind(column, Kind.INTEGER) & ~expr(is_whole))
+            )
+            is_given = TRUE if constant.kind else ~value.is_null()
+            scope.check(is_given & misfit, f"the CONSTANT does not fit the column {column.label}")
+        return once(f"{stem}_constant", self.cast_like(value, column, Kind.OTHER))
+
+    def bind(self, layers: list[Layer], body: Expr) -> Expr:
+        """One expression that computes the values of each layer once, and then `body`."""
+        steps, source = [], list[Expr]()
+        for layer in layers:
+            name = Raw(f"{next(iter(layer)).sql}_row")
+            items = [Raw("*")] * len(source) + [
+                form("{} AS {}", value, Raw(col.sql)) for col, value in layer.items()
+            ]
+            # LIMIT keeps the engine from copying a value to each place that names it.
+            select = "{} AS (SELECT {}" + " FROM {}" * len(source) + " LIMIT 1)"
+            steps.append(form(select, name, listed(items), *source))
+            source = [name]
+        return form("(WITH {}\nSELECT {}\nFROM {})", listed(steps), body, *source)
+
+    # Rows
+
+    @abstractmethod
+    def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
+        """Gives `step` a row for each number from `first` to `last`, which is not before it."""
+
+    def find_gaps(self, search: Search) -> Step:
+        return in_two_passes(search, pair_up(search, search.order + search.tie_order), by_distance)
+
+    def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
+        """A step with these columns, each in its own type."""
+        return bins.then("added", "Gives each new row its time and values.", values)
+
+    def check_names(self, scope: Scope, appended: list[Col]) -> None:
+        """Makes the query fail if the input, whose columns are unknown, has one of these names."""
+        for column in appended:
+            # The name means the input's column, which is NULL, if there is one. Else it means the outer one.
+            inner = (
+                "SELECT {0} FROM (SELECT * FROM {1} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
+            )
+            is_taken = form(
+                f"(SELECT ({inner}) IS NULL\nFROM (SELECT 1 AS {{0}}) AS o)",
+                Raw(column.sql),
+                Ref(scope.input),
+            )
+            scope.check(is_taken, name_is_taken(column))
+
+    def whole_row(self, star: Expr) -> Expr:
+        """An input row of unknown columns as one value, for a target that cannot store."""
+        raise Unsupported(
+            f"{self.name} needs the list of the input's columns", "Give a schema, or select them by name."
+        )
+
+    def unpack_rows(
+        self, scope: Scope, rows: Step, row: Col, changed: list[Col], appended: list[Col]
+    ) -> Step:
+        """Selects the fields of that value, with the columns `changed` in place of those of the same name."""
+        raise NotImplementedError
+
+    def unite(self, result: Result) -> Step:
+        """The input rows and the added ones, with the input's columns in the input's order."""
+        if result.relation.columns is None:
+            self.whole_row(star_of(result.input))
+        columns = [column_of(column) for column in result.relation.columns or ()]
+        added = self.added_rows(result.scope, result.bins, result.values)
+        values: dict[Col, Expr] = {each: each if each in result.values else NULL for each in columns}
+        branches = [
+            result.input_rows({each: each for each in columns}),
+            whole(added, values | result.on_added),
+        ]
+        return union("", UNITED, *branches, *stale_list_guard(result.relation, result.input, result.on_added))
+
+
+def stale_list_guard(relation: ir.Relation, source: Table, appended: dict[Col, Expr]) -> list[Step]:
+    """A last branch without rows. It fails if the table has gained a column that the schema lacks."""
+    return [whole(source, {STAR: Raw("*")} | appended, FALSE)] if relation.may_have_more else []
+
+
+def name_is_taken(column: Col) -> str:
+    return f"the input already has a column {column.label}: give the new one another name with AS"

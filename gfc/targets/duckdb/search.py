@@ -1,0 +1,184 @@
+"""DuckDB's sort costs far more than its hashing, so these steps spare it rows and keys."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from gfc.ir import Kind
+from gfc.plan.neighbours import RUNNING, Pairs, Search, in_two_passes, is_missing, pair_up
+from gfc.sql.nodes import Col, Expr, Raw, all_of, call, choose, form, listed, op
+from gfc.sql.steps import Join, Ref, Step, Table, ascending, over, union
+
+_FIXED_SIZE = (
+    Kind.INTEGER,
+    Kind.DECIMAL,
+    Kind.FLOAT,
+    Kind.DATE,
+    Kind.TIMESTAMP,
+    Kind.TIMESTAMP_TZ,
+    Kind.BOOLEAN,
+)
+_LONG_RUN_BITS = 15
+_MOST_TIE_KEYS = 20  # each column's aggregate repeats them all
+
+
+def find_gaps(search: Search) -> Step:
+    is_thinned = search.place is not None
+    if search.place and search.searched:  # without values, a row is cheap to sort
+        _thin(search, *search.place)
+    # A key of varying size slows the whole sort, although few rows share a time.
+    varies = any(
+        not (each.type.kind in _FIXED_SIZE if each.type else each in search.numbers)
+        for each in search.searched
+    )
+    settles_later = is_thinned and varies and 0 < len(search.tie_order) < _MOST_TIE_KEYS
+    pairs = pair_up(search, search.order + search.tie_order * (not settles_later))
+    if settles_later:
+        _settle_ties(search, pairs)
+    return in_two_passes(search, pairs, _by_scanning)
+
+
+def _joined(step: Step, alias: str, matches: Mapping[Col, Expr], keys: list[Expr]) -> Join:
+    def match(column: Col, value: Expr) -> Expr:
+        return op("IS NOT DISTINCT FROM" if column in keys else "=", Raw(f"{alias}.{column.sql}"), value)
+
+    return Join(
+        "LEFT JOIN",
+        Table(Ref(step), alias, (*step.columns,)),
+        all_of(match(*each) for each in matches.items()),
+    )
+
+
+def _thin(search: Search, holding: Expr, is_on_start: Callable[[Expr], Expr]) -> None:
+    """Drops most rows of a dense series, by bit masks that each describe 64 bins.
+
+    A bin is present if a row stands at its start, and full if that row has every value. Rows that reach a
+    full bin on both sides without passing a missing one border no gap, and are nobody's nearest value.
+    """
+    scope, keys = search.scope, {key: key for key in search.keys if isinstance(key, Col)}
+    own, bit, block, present, full, inner, no_gap = map(
+        scope.fresh, ("own_bin", "own_bit", "block", "present", "has_values", "inner_bins", "no_gap")
+    )
+    rows = search.rows.then("numbered", "Finds the bin of each row.", {own: holding})
+    about = "Gives each bin a bit in a block of 64."
+    rows = rows.then(
+        "bits", about, {block: op(">>", own, 6), bit: form("1::UBIGINT << ({})::UBIGINT", op("&", own, 63))}
+    )
+    has_values = all_of(~is_missing(each) for each in search.searched)
+    sums = {present: call("bit_or", bit), full: call("bit_or", choose(has_values, bit, 0))}
+    about = "Marks the bins that have a row on their start, and those whose row has all values."
+    masks = rows.then(
+        "masks", about, keys | {block: block} | sums, is_on_start(own) & _has_long_series(search)
+    )
+    masks.group_by, masks.passes_on = [*keys, block], False
+
+    def down(mask: Expr, places: int) -> Expr:
+        return op(">>", mask, places) if places else mask
+
+    ends = [
+        op("|", down(full, near), op("&", down(present, near), down(full, far)))
+        for near, far in ((1, 0), (3, 4))
+    ]
+    about = "Marks, two bits lower, the bins that lie safely inside a run without gaps."
+    blocks = masks.then(
+        "blocks", about, keys | {block: block, present: present, inner: op("&", down(present, 2), *ends)}
+    )
+    both = op("|", bit, down(bit, 1))
+    marks = [Raw(f"m.{mask.sql}") for mask in (present, inner)]
+    is_joined = call("coalesce", call("bit_count", op("&", marks[0], both)).eq(2), False)
+    search.rows = rows.then(
+        "borders", "Drops those rows, and notes where they leave no real gap.", {no_gap: is_joined}
+    )
+    search.rows.joins.append(_joined(blocks, "m", keys | {block: block}, search.keys))
+    search.rows.where = call("coalesce", op("&", marks[1], down(bit, 2)), 0).eq(0)
+    last_bin = list(search.measures)[-1]
+    search.measures[last_bin] = choose(~no_gap, search.measures[last_bin])
+
+
+def _has_long_series(search: Search) -> Expr:
+    """Masks for short series cost more than they save. No row depends on them, so a guess will do."""
+    if not search.keys:
+        return Raw("TRUE")
+    guess = "(SELECT count(*) > 32 * approx_count_distinct(hash({})) FROM {})"
+    return form(
+        guess, listed(Raw(key.sql) for key in search.keys if isinstance(key, Col)), Ref(search.scope.input)
+    )
+
+
+def _settle_ties(search: Search, pairs: Pairs) -> None:
+    """Gives each pair the values that it would have had, if rows that share a time had been sorted."""
+    stamp, keys = search.stamp, {key: key for key in search.keys if isinstance(key, Col)}
+    is_needed, is_tie = pairs.rows.where, stamp.eq(search.previous_of(stamp))
+    pairs.rows.where, pairs.rows.is_stored = is_needed | is_tie, True
+    earlier: dict[Col, Expr] = {column: search.previous_of(column) for column in search.searched}
+    rows = union(
+        "tied",
+        "The rows that share a time.",
+        pairs.rows.branch({}, is_tie),
+        pairs.rows.branch(earlier, is_tie),
+    )
+    ties = rows.then("ties", "Finds their first and last values.", keys | {stamp: stamp})
+    # HAVING drops nothing, but the planner then expects fewer ties than pairs, and hashes the ties.
+    ties.group_by, ties.passes_on, ties.ending = [*keys, stamp], False, Raw("HAVING count(*) > 1")
+    settled = pairs.rows.then(
+        "settled",
+        "A gap takes the last value of a tie before it, and the first of one after.",
+        where=is_needed,
+    )
+    sides = {}
+    for lookup in (each for each in search.lookups if each.column == each.known):
+        end, own = (
+            ("last", search.previous_of(lookup.known)) if lookup.is_earlier else ("first", lookup.known)
+        )
+        column = search.scope.fresh(f"{search.scope.stem(own)}_{end}")
+        ordered = f"{end}({{0}} ORDER BY {{1}})\nFILTER ({{0}} IS NOT NULL)"
+        ties.columns[column] = form(ordered, lookup.known, listed(search.tie_order))
+        settled.columns[own] = call("coalesce", Raw(f"{end}_tie.{column.sql}"), own)
+        sides[f"{end}_tie"] = search.previous_of(stamp) if lookup.is_earlier else stamp
+    settled.joins = [_joined(ties, alias, keys | {stamp: time}, search.keys) for alias, time in sides.items()]
+    pairs.rows, pairs.is_stored = settled, True
+
+
+def _by_scanning(search: Search, pairs: Pairs, rows: Step) -> Step:
+    """IGNORE NULLS is the quicker way, but takes quadratic time in a run of NULLs, and arg_max does not."""
+    position, order = pairs.position, [ascending(pairs.position)]
+    earlier = search.window("earlier", order, RUNNING)
+    later = search.window("later", order, "ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING")
+    values = {
+        each: search.scope.fresh(f"{'prev_' * each.is_earlier}{search.scope.stem(each.known)}_at")
+        if each.value != each.column
+        else each.column
+        for each in pairs.lookups
+    }
+    about = "The pairs that must look further, with the time of each value."
+    rows = rows.then(
+        "hard", about, {column: each.value for each, column in values.items() if column != each.column}
+    )
+    counts = (call("count", column) for column in dict.fromkeys(lookup.known for lookup in pairs.lookups))
+    run = search.scope.fresh("run")
+    about = f"Looks for a run of {2**_LONG_RUN_BITS} NULLs, which needs the slower but steadier way."
+    runs = rows.then(
+        "long_runs", about, {run: op(">>", position, _LONG_RUN_BITS)}, position >= 2**_LONG_RUN_BITS
+    )
+    runs.passes_on, runs.is_sealed = False, True
+    runs.ending = form(
+        "GROUP BY {}\nHAVING count(*) - least({}) = {}",
+        listed([*search.keys, 1]),
+        listed(counts),
+        2**_LONG_RUN_BITS,
+    )
+    is_long = form("EXISTS (FROM {})", Ref(runs))
+
+    def branch(condition: Expr, before: str, after: str) -> Step:
+        found = {
+            each.result: over(
+                form(before if each.is_earlier else after, value, position),
+                earlier if each.is_earlier else later,
+            )
+            for each, value in values.items()
+        }
+        return rows.branch(found, condition)
+
+    quick = branch(~is_long, "last({0} IGNORE NULLS)", "first({0} IGNORE NULLS)")
+    steady = branch(is_long, "arg_max({0}, {1})", "arg_min({0}, {1})")
+    return union("fetched", "Fetches the nearest values across the NULLs.", quick, steady)

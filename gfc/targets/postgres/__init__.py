@@ -1,0 +1,156 @@
+"""Postgres 14 and later."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from gfc import ir
+from gfc.ir import Kind
+from gfc.plan.clock import Clock
+from gfc.plan.scope import Scope, column_of
+from gfc.plan.target import Line, Result, Target
+from gfc.sql.nodes import TRUE, Col, Expr, Op, call, cast, choose, columns_in, form, once, text, walk
+from gfc.sql.printer import Spelling, with_colons
+from gfc.sql.steps import Query, Step, in_order
+from gfc.syntax import AggregateRule, Syntax
+from gfc.targets.postgres import rows, types, values
+from gfc.targets.postgres.clock import PostgresClock
+
+
+def _expect_few_rows(query: Query) -> None:
+    """A high estimate starts JIT, which takes longer than it saves. A low one also gets a parallel sort."""
+    for step in in_order(query.result):
+        if step.where != TRUE and not step.is_whole and step.role != "checked" and columns_in(step.where):
+            step.where = form("CASE WHEN {} THEN 1 END", step.where).eq(1)
+
+
+class Postgres(Target):
+    name = "postgres"
+    syntax = Syntax(
+        "postgres",
+        aggregates=(
+            AggregateRule("COUNT", (), "BIGINT"),
+            AggregateRule("SUM", ("SMALLINT", "INT2", "INTEGER", "INT", "INT4"), "BIGINT"),
+            AggregateRule("SUM AVG", (Kind.INTEGER,), "NUMERIC"),
+            AggregateRule("SUM AVG MIN MAX", (Kind.DECIMAL,), "NUMERIC"),
+            AggregateRule("AVG", (Kind.FLOAT,), "DOUBLE PRECISION"),
+            AggregateRule("SUM MIN MAX", (Kind.INTEGER, Kind.FLOAT, Kind.DATE)),
+            AggregateRule("MIN MAX", (Kind.TIMESTAMP,), "TIMESTAMP"),
+            AggregateRule("MIN MAX", (Kind.TIMESTAMP_TZ,), "TIMESTAMPTZ"),
+            AggregateRule("MIN MAX", ("TEXT", "VARCHAR", "CHARACTER VARYING"), "TEXT"),
+        ),
+        folds_names=True,
+        most_fills=(400, 150),
+        needs_subquery_alias=True,
+        has_nanoseconds=False,
+        own_bucket_origin=10959,
+    )
+    spelling = Spelling(
+        types={Kind.INTEGER: "BIGINT", Kind.FLOAT: "FLOAT8", Kind.TEXT: "TEXT"},
+        cast=with_colons,
+        operations={
+            "div": lambda *args: Op("/", args=args),
+            "sign": lambda value: cast(call("sign", value), "INT"),
+            "nulls first": partial(form, "{} NULLS FIRST"),
+            # The subquery keeps the planner from folding the cast in a branch that is not taken.
+            "fail": lambda message: cast(form("(SELECT {})", message), "INT"),
+            # IS NULL would look into the fields of a composite value.
+            "missing": lambda value: form("{:operand} IS NOT DISTINCT FROM NULL", value, is_atom=False),
+            "any missing": lambda *values: call("num_nulls", *values) > 0,
+            "present": lambda value: form("{:operand} IS DISTINCT FROM NULL", value, is_atom=False),
+        },
+        # Drivers read a per cent sign as a placeholder.
+        escape=lambda text: text.replace("'", "''").replace("\\", "\\\\").replace("%", "\\x25"),
+        string_mark=lambda text: "E" * ("%" in text or "\\" in text),
+        fence="OFFSET 0",
+    )
+    passes = (_expect_few_rows, *Target.passes)
+    longest_series = None
+    has_indexes = True
+
+    def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
+        return types.is_kind(like, *kinds)
+
+    def has_other_type(self, column: Col, type_: ir.Type) -> Expr:
+        differs = ~types.is_type(column, type_.sql)
+        if type_.kind is not Kind.DECIMAL:
+            return differs
+        # pg_typeof has no scale, but the way that the column rounds a number shows it.
+        probe = (
+            "0e-99"
+            if (type_.scale or 0) > 0
+            else "5.1"
+            if not type_.scale
+            else "5.1" + "5" * 9 + f"e{-type_.scale}"
+        )
+        rounded = text(call("ROW", cast(probe, type_.sql)))
+        return choose(differs, True, text(types.parsed(text(probe), column)).ne(rounded))
+
+    def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
+        if column.type:
+            return cast(value, column.type.sql)
+        quick = [
+            (once(f"is_{name}", types.is_type(column, name)), cast(value, name)) for name in ("int", "bigint")
+        ]
+        return types.Untyped(args=(value, types.record(column, value, quick)))
+
+    def whole_number(self, value: Expr) -> Expr:
+        return values.whole_number(value)
+
+    def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock:
+        return PostgresClock(scope, time, grid)
+
+    def linear(self, scope: Scope, line: Line) -> Expr:
+        return values.linear(scope, line)
+
+    def constant(self, scope: Scope, column: Col, constant: ir.Expression) -> Expr:
+        return values.constant(scope, column, constant)
+
+    def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
+        return call("generate_series", first, last)
+
+    def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
+        return rows.through_records(scope, bins, values, scope.may_fence)
+
+    def unite(self, result: Result) -> Step:
+        relation = result.relation
+        for name, time in result.on_added.items():
+            if isinstance(time, Col) and not time.type:  # a computed time has lost its column's digits
+                start = result.on_input[name]
+                if isinstance(start, types.Untyped):
+                    result.on_input[name] = types.field(start.record, time)
+                    continue
+                is_domain = once(
+                    "is_domain",
+                    call("pg_typeof", time).ne(call("pg_typeof", call("coalesce", time, form("NULL")))),
+                )
+                result.on_input[name] = types.field(
+                    choose(is_domain, types.parsed(start, time), call("ROW", start)), time
+                )
+        if relation.columns is not None:
+            for column in map(column_of, relation.columns):
+                if rows.has_size(column):
+                    result.values.setdefault(column, types.blank(column))
+            # Drivers read a per cent sign as a placeholder, and the user has not written this name.
+            columns = tuple(
+                replace(column, sql="U&" + column.sql.replace("\\", "\\\\").replace("%", "\\0025"))
+                if "%" in column.sql and column_of(column) not in result.values
+                else column
+                for column in relation.columns
+            )
+            return super().unite(replace(result, relation=replace(relation, columns=columns)))
+        # USING cannot compare json.
+        may_be_json = any(
+            isinstance(node, types.Untyped) and node.may_be_json for node in walk(*result.values.values())
+        )
+        if (
+            relation.order_is_seen
+            or may_be_json
+            or any(each.type and each.type.kind is Kind.UNORDERED for each in result.values)
+        ):
+            return rows.through_json(result)
+        return rows.by_name(result, self.added_rows(result.scope, result.bins, result.values))
+
+
+TARGET = Postgres()

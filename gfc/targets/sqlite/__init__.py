@@ -1,0 +1,128 @@
+"""SQLite 3.39 and later."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from gfc import ir
+from gfc.ir import Kind
+from gfc.plan.clock import Clock
+from gfc.plan.scope import Scope
+from gfc.plan.target import UNITED, Line, Result, Target
+from gfc.sql.nodes import FALSE, Col, Expr, Op, Raw, call, choose, form, listed, named, op
+from gfc.sql.printer import Spelling
+from gfc.sql.steps import STAR, Join, Ref, Step, Table, union, whole
+from gfc.syntax import NUMBERS, AggregateRule, Quoting, Syntax
+from gfc.targets.sqlite import values
+from gfc.targets.sqlite.clock import SQLiteClock, is_class
+
+_JSON_COLUMNS = tuple(
+    map(Col, ("key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root"))
+)
+
+
+class SQLite(Target):
+    name = "sqlite"
+    syntax = Syntax(
+        "sqlite",
+        aggregates=(
+            AggregateRule("COUNT", (), "INTEGER"),
+            AggregateRule("AVG", (), "REAL"),
+            AggregateRule("SUM", NUMBERS, more_digits=(38, 0)),
+            AggregateRule("MIN MAX", tuple(Kind)),
+        ),
+        has_lateral=False,
+        most_fills=(400, 150),
+        quoting=Quoting.BRACKET_NAMES,
+        double_type="REAL",
+        has_time_types=False,
+        name_quote="`",  # an unknown name in double quotes is silently taken for a string
+        # Drivers read a per cent sign as a placeholder, so the format is given another mark.
+        shift_time="strftime(replace('@Y-@m-@d @H:@M:@f', '@', char(37)), {time}, 'auto', '{seconds} seconds')",
+    )
+    spelling = Spelling(
+        types={Kind.INTEGER: "INTEGER", Kind.FLOAT: "REAL", Kind.TEXT: "TEXT"},
+        operations={
+            "div": lambda *args: Op("/", args=args),
+            "mod": lambda left, right: left - left // right * right,
+            "if": lambda condition, number: condition * number,
+            "shown": partial(call, "quote"),
+            "least": lambda *args: call("min", *args),
+            "greatest": lambda *args: call("max", *args),
+            "fail": lambda message: call("json_extract", "{}", message),  # the error quotes a bad path
+        },
+        cast=lambda value, name: (
+            value * Raw("1.0") if name == "REAL" else form("CAST({} AS {})", value, Raw(name))
+        ),
+        feeding="NOT MATERIALIZED ",  # else SQLite stores every CTE that leads to one which is read twice
+        keeps_unread_columns=True,
+        fence="LIMIT -1 OFFSET 0",  # a step with only a LIMIT can still be merged
+    )
+    has_indexes = True
+
+    def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
+        """Here it is the value that has a type."""
+        return is_class(like, "integer")
+
+    def has_other_type(self, column: Col, type_: ir.Type) -> Expr:
+        return FALSE  # only LINEAR relies on a declared type, and checks it
+
+    def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
+        return value
+
+    def whole_number(self, value: Expr) -> Expr:
+        return values.whole_number(value)
+
+    def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock:
+        return SQLiteClock(scope, time, grid)
+
+    def linear(self, scope: Scope, line: Line) -> Expr:
+        return values.linear(scope, line)
+
+    def constant(self, scope: Scope, column: Col, constant: ir.Expression) -> Expr:
+        return values.constant(scope, column, constant)
+
+    def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
+        # Unlike a recursive CTE, json_each lets an outer filter reach the input's index.
+        length = named("bins_after", last - first)
+        zeros = call("replace", call("hex", call("zeroblob", length // stride)), "00", "0,")
+        array, number = op("||", "[", zeros, "0]"), form("n.key")
+        if stride > 1:  # most gaps are one chunk, and are spared the array
+            array, number = choose(length >= stride, array), call("coalesce", number, 0)
+        step.joins.append(
+            Join(
+                "LEFT JOIN" if stride > 1 else "CROSS JOIN",
+                Table(call("json_each", array), "n", _JSON_COLUMNS),
+            )
+        )
+        return first + number * stride
+
+    def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
+        """Lends each value its column's affinity. Else `v > '0'` fails on added rows, and from 3.41 on all."""
+        # A compound subquery has the affinity of its last branch.
+        lent = {
+            column: form("(SELECT {} UNION ALL {})", column, scope.blanks[column])
+            for column, value in values.items()
+            if value != column and column in scope.blanks and column not in scope.aggregates
+        }
+        about = "Lets each value compare as the others in its column do."
+        return super().added_rows(scope, bins, values).then("lent", about, lent)
+
+    def unite(self, result: Result) -> Step:
+        if result.relation.columns is not None:
+            both = super().unite(result)
+        else:
+            added = self.added_rows(result.scope, result.bins, result.values)
+            own: dict[Col, Expr] = {column: column for column in result.values}
+            new = whole(added, own | result.on_added, role="new_rows", comment="The added rows.")
+            blanked = "(SELECT * FROM {} WHERE FALSE)\nRIGHT JOIN {} USING ({})"
+            source = Table(
+                form(blanked, Ref(result.scope.input), Ref(new), listed(Raw(each.sql) for each in own))
+            )
+            both = union("", UNITED, result.input_rows(), whole(source, {STAR: Raw("*")}))
+        # An outer condition that is copied into the branches would compute each added value again.
+        both.is_fenced = result.scope.may_fence
+        return both
+
+
+TARGET = SQLite()
