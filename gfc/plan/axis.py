@@ -162,6 +162,8 @@ class Axis:
         elif is_local != FALSE:
             return Calendar(clock, once("is_local", is_local), origin, size.tick, grid)
         elif grid.origin is not None or isinstance(origin.tick, Number):
+            if size.tick == Number(1):  # every origin gives the same grid, but a bad one is still an error
+                self.scope.check(origin.tick.is_null(), "the origin is NULL")
             # Any bin's start will do as the origin, and a near one keeps the numbers small.
             origin = origin._replace(tick=origin.tick % size.tick)
         start, rest = clock.in_ticks(origin)

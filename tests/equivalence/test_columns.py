@@ -174,8 +174,6 @@ def test_rarer_time_and_number_types(bench, time_type, value_type, most, schema)
     bench.load_native({"ts": time_type, "v": value_type}, rows)
     clause = "ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL (v LINEAR) BIN_START"
     sql = f"SELECT * FROM t GAP FILL ({clause}) ORDER BY ts"
-    if step > 1 and not schema:  # a stated limit: Postgres shows no value's negative scale
-        return bench.expect_error(sql, "LINEAR|scale")
     result = bench.engine.query(bench.compile(sql, schema))
     time, value, start = result.rows()[1]
     assert result.types == [time_type, value_type, time_type]

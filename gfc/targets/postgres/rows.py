@@ -28,7 +28,7 @@ from gfc.sql.nodes import (
     walk,
 )
 from gfc.sql.steps import STAR, Ref, Step, Table, union, whole
-from gfc.targets.postgres.types import Untyped, name_of
+from gfc.targets.postgres.types import Untyped, from_catalog, name_of
 from gfc.targets.postgres.values import ALL_DIGITS, TEXT_IS_EXACT
 
 _PAIRS = 50  # that jsonb_build_object takes
@@ -75,7 +75,9 @@ def through_records(scope: Scope, bins: Step, values: dict[Col, Expr], is_fenced
                 value, lambda each: each.record if isinstance(each, Untyped) else call("ROW", each)
             )
         )
-    ones = (form("({}) AS {} (f1)", scope.blanks[column], Raw(name.sql)) for column, name in packed.items())
+    ones = (
+        form("(SELECT {} AS f1) AS {}", scope.probe(column), Raw(name.sql)) for column, name in packed.items()
+    )
     about += " The empty first branch says what types the records hold."
     rows = union("records", about, whole(Table(listed(ones)), types, _NEVER), whole(bins, records))
     rows.is_fenced = is_fenced
@@ -89,7 +91,8 @@ def _document(value: Expr, column: Col) -> Expr:
     if isinstance(value, Untyped):
         return value.document
     refusal = fail(
-        f"to fill {column.label} under this DateStyle and extra_float_digits, name the columns or give a schema"
+        f"this session's DateStyle, extra_float_digits or array_nulls would change {column.label}: "
+        "name the columns or give a schema"
     )
     ways = case(
         (Raw("typcategory = 'D' OR typname ~ '^json'"), "json"),
@@ -102,7 +105,7 @@ def _document(value: Expr, column: Col) -> Expr:
     )
     way = once(
         f"{name_of(column)}_travels_as",
-        form("(SELECT {}\nFROM pg_type WHERE oid = pg_typeof(coalesce({}, NULL)))", ways, column),
+        from_catalog(ways, column),
     )
     digits = form("(SELECT to_char(f, {}) FROM coalesce(ROW({})) AS f (f float8))", ALL_DIGITS, value)
     lost = fail(f"to keep a JSON null in {column.label}, name the columns or give a schema")

@@ -53,6 +53,13 @@ def is_type(like: Expr, name: str) -> Expr:
     return call("pg_typeof", like).eq(cast(name, "regtype"))
 
 
+def from_catalog(value: Expr, like: Expr) -> Expr:
+    """Computes a value from the row that pg_type has for the type of `like`."""
+    return form(
+        "(SELECT {}\nFROM pg_typeof(coalesce({}, NULL)) AS t (oid) JOIN pg_type USING (oid))", value, like
+    )
+
+
 def blank(column: Col) -> Expr:
     """Has the column's type, with its length or scale."""
     return Once(f"{name_of(column)}_blank", args=(column,))
@@ -72,5 +79,5 @@ def record(column: Col, document: Expr, quick: list[tuple[Expr, Expr]]) -> Expr:
 
 def field(record: Expr, like: Expr) -> Expr:
     """The one field of a record. A UNION takes its row type from its first branch, which is never run."""
-    typed = "SELECT r FROM (SELECT {} AS f1) AS r WHERE FALSE"
+    typed = "SELECT CAST(r.* AS RECORD) AS r FROM (SELECT {} AS f1) AS r WHERE FALSE"
     return form(f"(SELECT (r).f1\nFROM ({typed}\nUNION ALL SELECT {{}}) AS u)", like, record)

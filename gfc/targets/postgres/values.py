@@ -19,7 +19,6 @@ from gfc.sql.nodes import (
     cast,
     choose,
     double,
-    form,
     given,
     named,
     once,
@@ -27,14 +26,11 @@ from gfc.sql.nodes import (
     text,
 )
 from gfc.syntax import NUMBERS
-from gfc.targets.postgres.types import Untyped, is_kind, is_type, parsed, record
+from gfc.targets.postgres.types import Untyped, from_catalog, is_kind, is_type, parsed, record
 
 # Else floats are rounded when they become text, or a zone is written as letters that may mean another.
-TEXT_IS_EXACT = once(
-    "text_is_exact",
-    op("~", call("current_setting", "extra_float_digits"), "^[123]")
-    & op("~", call("current_setting", "DateStyle"), "^ISO"),
-)
+_STYLES = (call("current_setting", name) for name in ("extra_float_digits", "array_nulls", "DateStyle"))
+TEXT_IS_EXACT = once("text_is_exact", op("~", call("concat", *_STYLES), "^[123]onISO"))
 ALL_DIGITS = f"9.{'9' * 16}EEEE"
 
 
@@ -72,13 +68,14 @@ def constant(scope: Scope, column: Col, constant: ir.Expression) -> Expr:
     value = Raw(constant.sql) if constant.is_literal else given(f"{stem}_given", constant.sql)
     if constant.sql == "NULL":
         return Raw("NULL")
-    if kind and column.type and column.type.kind is not Kind.UNORDERED:
+    # The check of a schema's types does not see a length, so a column with one takes the long way.
+    if kind and column.type and column.type.kind is not Kind.UNORDERED and "(" not in column.type.sql:
         return cast(value, column.type.sql)
     # Not a cast, which would cut a long string. Postgres has its own message for what is not tested here.
     document: Expr = value
     if constant.sql != "0":
         number = named(f"{stem}_number", whole_number(value))
-        bits = form("(SELECT 8 * typlen - 1 FROM pg_type WHERE oid = pg_typeof({}))", column)
+        bits = from_catalog(Raw("typlen") * 8 - 1, column)
         is_number = op("~*", text(value), "^ *[+-]{0,1}([0-9.]+(e[+-]{0,1}[0-9]+|)|nan|inf|infinity) *$")
         document = once(
             f"{stem}_document",

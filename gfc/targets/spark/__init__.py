@@ -13,7 +13,7 @@ from gfc.plan.exact import exactly
 from gfc.plan.neighbours import Search, in_one_window
 from gfc.plan.scope import Check, Scope, first_message
 from gfc.plan.target import JOINING_PASSES, UNITED, Line, Target, name_is_taken
-from gfc.sql.nodes import TRUE, Col, Expr, Op, Raw, call, case, cast, choose, fail, form, listed, text
+from gfc.sql.nodes import TRUE, Col, Expr, Op, Raw, call, case, cast, choose, fail, form, listed
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling
 from gfc.sql.steps import STAR, Join, Ref, Step, Table, whole
@@ -37,7 +37,7 @@ def _digits(decimal: Expr) -> Expr:
 
 def _divide(left: Expr, right: Expr) -> Expr:
     # DIV gives only a BIGINT. A quotient keeps six places after the point, so six digits first move there.
-    return _digits((left - left % right) * Raw("0.000001") / right)
+    return _digits(cast((left - left % right) * Raw("0.000001") / right, "DECIMAL(38, 6)"))
 
 
 class Spark(Target):
