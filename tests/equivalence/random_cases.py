@@ -110,7 +110,8 @@ class _Maker:
     def length(self, length: int | Months, *, weeks: bool = True) -> str:
         factor = None
         if self.wishes.resampling and self.random.random() < (0.5 if self.wishes.every_option else 0.2):
-            count = length.count if isinstance(length, Months) else length // math.gcd(length, self.axis.tick)
+            tick = 1000 if self.axis.zone else self.axis.tick  # zoned days must be whole microseconds
+            count = length.count if isinstance(length, Months) else length // math.gcd(length, tick)
             factor = self.random.choice([n for n in (1, 2, 3, 5, 7, 24, 60, 1000) if count % n == 0])
         return self.axis.length(length, factor, weeks=weeks)
 

@@ -9,7 +9,7 @@ from .bench import needs_zoned_nanoseconds, not_on, on
 from .case import Case
 from .readings import GAP_FILL, READINGS, filled
 from .table import Table
-from .versions import SPARK, has
+from .versions import DUCKDB, SPARK, has
 
 TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits"
 # A list of columns that no longer fits the table, in gfc's words or in each engine's.
@@ -109,7 +109,7 @@ SORTABLE = {
     ],
     "duckdb": [
         "[1, NULL]",
-        "[1, 2]::INT[2]",
+        *["[1, 2]::INT[2]"] * (DUCKDB >= (2, 0)),  # before that, a CASE cannot give one
         "{'a': 1, 'b c': 'x'}",
         "'00000000-0000-0000-0000-000000000001'::UUID",
         "'\\x00\\xFF'::BLOB",
