@@ -50,7 +50,7 @@ def test_a_second_run_changes_nothing(gfc_dbt):
 
 def test_the_example_is_in_step(gfc_dbt):
     outcome = gfc_dbt(EXAMPLE, "--check")
-    assert outcome.err == "3 models are up to date\n", "run `gfc dbt examples/dbt`"
+    assert outcome.err == "4 models are up to date\n", "run `gfc dbt examples/dbt`"
 
 
 def test_check_shows_each_difference_and_writes_nothing(gfc_dbt):

@@ -3,10 +3,11 @@
 Each engine goes through one story, because every dbt command costs seconds.
 """
 
+import random
 import shutil
 from collections import Counter
 from contextlib import nullcontext
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -39,6 +40,23 @@ from {{ ref('readings') }} GAP FILL (
 select * from {{ ref('readings') }} as r GAP FILL (PARTITION BY device ORDER BY ts BIN WIDTH INTERVAL 1 HOUR)
 where r.device = 'boiler' and r.ts <> timestamp '2026-01-05 10:45:00'
 """,
+    "sampled": """\
+{{ config(materialized='table') }}
+select * from {{ ref('stg_readings') }} GAP FILL (
+    PARTITION BY device ORDER BY ts BIN WIDTH {{ 4 }} * INTERVAL 15 MINUTES ONE ROW PER BIN
+    TO '{{ var("to", "2026-01-05 12:00:00") }}'
+    FILL (temperature LINEAR, status NEAREST WITHIN INTERVAL {{ var('bin_minutes') }} MINUTES)
+)
+""",
+    "grouped": """\
+{{ config(materialized='table') }}
+select * from {{ ref('readings') }} GAP FILL (
+    PARTITION BY device ORDER BY ts BIN WIDTH INTERVAL 1 HOUR
+    AGGREGATE (count(*) AS n, max({{ 'temperature' }}) AS highest) FILL (highest FFILL)
+    FOR EACH (select device from {{ ref('readings') }} union select 'pump' from {{ ref('readings') }})
+    FROM '2026-01-05 10:00' TO '{{ var("to", "2026-01-05 12:00:00") }}'
+)
+""",
     "negative": """\
 {{ config(materialized='table') }}
 select * from {{ ref('readings') }} GAP FILL (ORDER BY ts BIN WIDTH INTERVAL '{{ var("w", -5) }}' MINUTE)
@@ -59,6 +77,7 @@ REFILLED = {
     "11:00 62.0 idle -, 11:15 61.0 idle -, 11:30 60.0 new 2",
     "pump": "09:00 1.0 new 2",
 }
+RECENT = "select device, ts, temperature, batch from sensors.recent"
 HISTORY = "select device, ts, temperature, batch from sensors.history"
 
 
@@ -132,7 +151,9 @@ def story(request, tmp_path, monkeypatch):
 
 def test_the_project_builds(story):
     if story.target == "spark":  # each statement costs seconds there, so it gets the shorter story
-        story.succeed("build", "--select", "readings", "filled", "hourly", "history", "direct")
+        story.succeed(
+            "build", "--select", "readings", "filled", "hourly", "history", "direct", "sampled", "grouped"
+        )
         check_first_build(story)
         check_second_batch(story)
         return
@@ -148,6 +169,35 @@ def test_the_project_builds(story):
     check_empty(story)
 
 
+@pytest.mark.parametrize("story", ["duckdb", "postgres"], indirect=True)
+def test_refilling_a_recent_range_equals_a_full_refresh(story):
+    story.succeed("build", "--select", "readings", "recent")
+    draw = random.Random(0)
+    # Times before, among and after the seed's, on the grid and off it. None is drawn twice.
+    minutes = draw.sample([minute for minute in range(0, 600, 5) if minute not in (240, 255, 285, 360)], 24)
+    for batch in range(2, 8):
+        rows = [
+            f"('{draw.choice(['boiler', 'fridge', 'pump'])}',"
+            f" timestamp '{datetime(2026, 1, 5, 6) + timedelta(minutes=minutes.pop())}',"
+            f" {draw.choice(['null', draw.randrange(99), draw.randrange(99)])}, 'on', {batch})"
+            for _ in range(4)
+        ]
+        with story.engine() as engine:
+            engine.execute(f"INSERT INTO sensors.readings VALUES {', '.join(rows)}")
+        story.succeed("run", "--select", "recent")
+    incremental = story.rows(RECENT)
+    story.succeed("run", "--select", "recent", "--full-refresh")
+    assert story.rows(RECENT) == incremental
+    assert incremental.total() > 100
+
+    with story.engine() as engine:  # a reading at the end leaves the older rows alone
+        engine.execute("UPDATE sensors.recent SET batch = 0 WHERE ts < timestamp '2026-01-05 10:00:00'")
+        engine.execute("INSERT INTO sensors.readings VALUES ('fridge', '2026-01-05 17:00:00', 1, 'on', 8)")
+    story.succeed("run", "--select", "recent")
+    assert story.rows("select batch from sensors.recent where ts < '2026-01-05 10:00:00'").keys() == {"0"}
+    assert story.rows("select max(ts) from sensors.recent") == {"17:00": 1}
+
+
 def check_first_build(story):
     assert story.rows("select * from sensors.filled") == expected(FILLED, "{} {} {} {} {} {batch_is_null}")
     assert story.rows("select * from sensors.hourly") == expected(
@@ -155,6 +205,17 @@ def check_first_build(story):
         "{} {} {}",
     )
     assert story.rows("select * from sensors.direct") == {"boiler 10:00 60.0 on 1": 1}
+    assert story.rows("select * from sensors.sampled") == expected(
+        {"boiler": "10:00 60.0 on, 11:00 - idle", "fridge": "10:00 - on, 11:00 4.0 on"}, "{} {} {} {}"
+    )
+    assert story.rows("select * from sensors.grouped") == expected(
+        {
+            "boiler": "10:00 2 63.0, 11:00 0 63.0",
+            "fridge": "10:00 2 4.5, 11:00 0 4.5",
+            "pump": "10:00 0 -, 11:00 0 -",
+        },
+        "{} {} {} {}",
+    )
 
 
 def check_templates(story):
@@ -171,9 +232,10 @@ def check_second_batch(story):
             f"('{d}', timestamp '2026-01-05 {t}:00', {v}, 'new', 2, 'roof')" for d, t, v in SECOND_BATCH
         )
         engine.execute(f"INSERT INTO sensors.readings VALUES {', '.join(values)}")
-    nodes = story.succeed("run", "--select", "direct", "history")
+    nodes = story.succeed("run", "--select", "direct", "history", "recent")
     assert "max(batch)" in nodes["history"].node.compiled_code
     assert story.rows(HISTORY) == expected(REFILLED, "{0} {1} {2} {4}")
+    assert story.rows(RECENT) == story.rows(HISTORY)
     # The new column comes through, though nothing was generated again.
     assert story.rows("select * from sensors.direct") == expected(
         {"boiler": "10:00 60.0 on 1 -, 10:30 66.0 new 2 roof, 11:00 - - - -, 11:30 60.0 new 2 roof"},

@@ -1,11 +1,18 @@
 """Types from `data_type` in a project's YAML, and the hint about those that are missing."""
 
+import re
+
 import pytest
 
+import gfc
 from gfc import compiler
+from gfc.dbt import sync
 from gfc.dbt.project import Project
 from gfc.dbt.properties import read_types
+from gfc.engines import EngineError
+from gfc.targets import NAMES
 from tests.dbt.conftest import CLAUSE, MODEL, TYPES, read, write
+from tests.dbt.test_templates import render
 
 pytestmark = pytest.mark.usefixtures("project")
 PROPERTIES = """\
@@ -83,6 +90,32 @@ def test_types_shorten_a_model(gfc_dbt):
     assert gfc_dbt("--check").status == 1
     assert gfc_dbt().err == "wrote models/filled.sql\n"
     assert len(read("models/filled.sql")) < len(untyped)
+
+
+@pytest.mark.parametrize("target", NAMES)
+@pytest.mark.parametrize("option", ["ONE ROW PER BIN", "AGGREGATE (max(v) AS v, count(*) AS n)"])
+def test_a_typed_resampling_gets_the_same_sql_as_with_a_schema(tmp_path, target, option):
+    write("models/types.yml", TYPES)
+    model = MODEL.replace("FILL (v", f"{option} FILL (v")
+    types = read_types(Project(tmp_path).property_files())
+    schema = {"readings": {"device": "text", "ts": "timestamp", "v": "integer", "other": "date"}}
+    with_schema = gfc.compile(model.replace("{{ ref('readings') }}", "readings"), target, schema)
+    assert render(gfc.compile(model, target, types), target).strip() == with_schema.strip()
+
+
+def test_a_wrong_data_type_gives_right_rows_or_an_error(engine):
+    write("models/types.yml", TYPES.replace("readings", "dbt_stale"))
+    write("models/filled.gfsql", MODEL.replace("readings", "dbt_stale").replace("FFILL", "LINEAR"))
+    assert sync(targets=engine.name).errors == []
+    rows = [("a", "2026-01-05 10:00:00", 20), ("a", "2026-01-05 12:00:00", 21)]
+    text = "string" if engine.name == "spark" else "text"
+    engine.load("dbt_stale", {"device": text, "ts": "timestamp", "v": "decimal(6,2)"}, rows)
+    sql = render(read("models/filled.sql"), engine.name)
+    try:
+        outcome = sorted(row[2] for row in engine.query(sql).rows())
+    except EngineError as error:
+        outcome = str(error)
+    assert outcome == [20, 20.5, 21] or re.search(r"gfc: .*\bv\b", str(outcome))
 
 
 def test_bad_yaml_names_its_file(gfc_dbt):
