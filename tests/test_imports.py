@@ -42,16 +42,12 @@ def test_a_cycle_is_found():
     assert cycle_in([("a", "b"), ("b", "a")]) == "b imports a imports b"
 
 
-@pytest.mark.xfail(reason="lower and targets still import each other")
 def test_no_modules_import_each_other():
     assert cycle_in(IMPORTS) is None
 
 
 @pytest.mark.parametrize("package", sorted(name for name in FILES if FILES[name].name == "__init__.py"))
-def test_no_folders_import_each_other(package, request):
-    if package == "gfc":
-        request.applymarker(pytest.mark.xfail(reason="this folder still has a cycle"))
-
+def test_no_folders_import_each_other(package):
     def part(module):
         return module.removeprefix(package + ".").partition(".")[0]
 

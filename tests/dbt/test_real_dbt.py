@@ -136,6 +136,9 @@ def story(request, tmp_path, monkeypatch):
 
     if request.param == "duckdb":
         yield Story(root, "duckdb", lambda: connect("duckdb", "dev.duckdb", write=True))
+        from dbt.adapters.duckdb import DuckDBConnectionManager
+
+        DuckDBConnectionManager.close_all_connections()  # or the next story would get this database
         return
     engine = request.getfixturevalue(request.param)
     if request.param == "postgres":

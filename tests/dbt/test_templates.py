@@ -24,6 +24,11 @@ def generate(text, targets=NAMES):
     return read("models/filled.sql"), [warning for _, warning in report.warnings]
 
 
+class Relation(str):
+    schema = None
+    identifier = property(str)
+
+
 def render(template, adapter):
     def raise_compiler_error(message):
         raise Error(message)
@@ -31,7 +36,7 @@ def render(template, adapter):
     return jinja2.Template(template).render(
         target=SimpleNamespace(type=adapter),
         exceptions=SimpleNamespace(raise_compiler_error=raise_compiler_error),
-        ref=str,
+        ref=Relation,
         var=lambda name, default: default,
     )
 

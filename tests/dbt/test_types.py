@@ -53,7 +53,7 @@ def test_a_type_is_taken_but_never_the_list_of_columns(tmp_path, relation, type_
     types = read_types(Project(tmp_path).property_files())
     [resolved] = compiler.clauses(f"select * from {relation} {CLAUSE}", "postgres", types)
     column, found = resolved.clause.fills[0].column, resolved.clause.relation
-    assert (column.type and column.type.sql, column.stored) == (type_, None)
+    assert (column.type and column.type.sql) == type_
     assert not found.is_table
     assert found.columns is None or relation.startswith("(select")
 
@@ -61,17 +61,20 @@ def test_a_type_is_taken_but_never_the_list_of_columns(tmp_path, relation, type_
 @pytest.mark.parametrize(
     ("model", "lacking"),
     [
-        (MODEL, "device, ts in readings"),
-        (MODEL.replace("ref('readings')", "source('raw', 'readings')"), "device in raw.readings"),
+        (MODEL, "device, ts in ref('readings')"),
+        (
+            MODEL.replace("ref('readings')", "source('raw', 'readings')"),
+            "device in source('raw', 'readings')",
+        ),
         (
             "select * from (select id as device, time_bucket(INTERVAL 1 HOUR, at_) as ts, max(x) as v"
             " from {{ ref('other') }} group by all) " + CLAUSE,
-            "id, at_, x in other",
+            "id, at_, x in ref('other')",
         ),
         (
             "select * from {{ ref('other') }} GAP FILL"
             " (ORDER BY n BIN WIDTH 5 AGGREGATE (count(a) AS n_a, sum(b) AS b))",
-            "n, b in other",
+            "n, b in ref('other')",
         ),
     ],
 )
@@ -116,6 +119,15 @@ def test_a_wrong_data_type_gives_right_rows_or_an_error(engine):
     except EngineError as error:
         outcome = str(error)
     assert outcome == [20, 20.5, 21] or re.search(r"gfc: .*\bv\b", str(outcome))
+
+
+def test_sqlite_looks_up_a_type_that_the_yaml_lacks(sqlite):
+    write("models/filled.gfsql", MODEL.replace("readings", "dbt_whole").replace("FFILL", "LINEAR"))
+    assert sync(targets="sqlite").errors == []
+    rows = [("a", "2026-01-05 10:00:00", 20), ("a", "2026-01-05 12:00:00", 21)]
+    sqlite.load("dbt_whole", {"device": "text", "ts": "timestamp", "v": "decimal(6,2)"}, rows)
+    filled = sqlite.query(render(read("models/filled.sql"), "sqlite")).rows()
+    assert sorted(row[2] for row in filled) == [20, 20.5, 21]
 
 
 def test_bad_yaml_names_its_file(gfc_dbt):

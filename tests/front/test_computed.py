@@ -125,7 +125,7 @@ def test_sqlite_follows_a_declared_type(sqlite, has_schema, declared, function, 
     ],
 )
 def test_the_time_of_a_bucket_is_judged_by_its_tokens(monkeypatch, time, is_column, is_grouped):
-    calls = []
-    monkeypatch.setattr("gfc.compiler.lower_bucket", lambda call, *_: calls.append(call) or "NULL")
+    nodes = []
+    monkeypatch.setattr("gfc.compiler._sql", lambda node, *_: nodes.append(node) or "NULL")
     clause_of(f"SELECT time_bucket(INTERVAL 1 MONTH, {time}) FROM t @G", "sqlite")
-    assert [(call.is_column, call.is_grouped) for call in calls] == [(is_column, is_grouped)]
+    assert (nodes[0].is_column, nodes[0].is_grouped) == (is_column, is_grouped)

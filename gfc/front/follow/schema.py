@@ -78,15 +78,7 @@ class Catalog:
         place = (qualifiers[-1] if qualifiers else None, last)
         table = self.find(name) or Table({}, is_complete=False, is_view=True)
         shape = Shape(
-            (
-                Known(
-                    column,
-                    names.identity(column, self.syntax),
-                    types.read(declared or "", self.syntax),
-                    (Stored(*place, column),),
-                )
-                for column, declared in table.columns.items()
-            ),
+            (self._known(place, *column) for column in table.columns.items()),
             is_complete=table.is_complete,
             rest=() if table.is_complete else (place,),
             is_table=not table.is_view,
@@ -97,13 +89,19 @@ class Catalog:
     def model(self, tag: str) -> Shape:
         """What is known of a relation that Jinja names. It may be a view, and may have any other columns."""
         key, columns = names.model_key(tag), []
+        call = f"{'source' if key[1:] else 'ref'}({', '.join(map(repr, key))})"
         for written, declared in self._models.by_arguments.get(key, {}).items():
-            is_quoted = written.startswith('"')
-            name = names.stored(
-                Token(Is.NAME if is_quoted else Is.WORD, 0, 0, written.strip('"')), self.syntax
+            kind = Is.NAME if written.startswith('"') else Is.WORD
+            columns.append(
+                self._known(
+                    (MODEL, call), names.stored(Token(kind, 0, 0, written.strip('"')), self.syntax), declared
+                )
             )
-            columns.append(Known(name, names.identity(name, self.syntax), types.read(declared, self.syntax)))
-        return Shape(columns, rest=((MODEL, ".".join(key)),) if key else ())
+        return Shape(columns, rest=((MODEL, call),) if key else ())
+
+    def _known(self, table: tuple[str | None, str], column: str, declared: str | None) -> Known:
+        type_ = types.read(declared or "", self.syntax)
+        return Known(column, names.identity(column, self.syntax), type_, (Stored(*table, column),))
 
     def apply(self, source: Source, statement: Tokens, in_script: bool = True) -> None:
         """Follows a statement's effect. What cannot be followed exactly is forgotten."""

@@ -10,14 +10,12 @@ from typing import NamedTuple, TypeVar
 
 from gfc.front.lex import names
 from gfc.front.lex.source import Token, Tokens
-from gfc.ir import Column, Stored, Type
+from gfc.ir import VERBATIM, Column, Stored, Type
 from gfc.syntax import Syntax
 
 _MAX_COLUMNS = 2_000  # CTEs that each join the last to itself would double the list every time
 _MAX_PLACES = 64
-MODEL = (
-    "{{ }}"  # in place of a database's name: the table is a dbt model or source, whose real name is unknown
-)
+MODEL = "{{ }}"  # in place of a database's name: the table is a call of dbt's ref() or source()
 _T = TypeVar("_T")
 
 
@@ -35,9 +33,19 @@ class Known(NamedTuple):
         return () if self.type else tuple(place for place in self.stored if place.database == MODEL)
 
     def column(self, syntax: Syntax) -> Column:
-        places = () if any(place.database == MODEL for place in self.stored) else self.stored
+        places = tuple(map(_as_rendered, self.stored))
         first = places[0] if places else None
         return Column(names.spell(self.name, syntax), self.name, self.type, first, also_stored=places[1:])
+
+
+def _as_rendered(place: Stored) -> Stored:
+    """Only dbt knows a model's real name. An ephemeral one has no schema, and SQLite then finds no table."""
+    if place.database != MODEL:
+        return place
+    database, table = (
+        f"{VERBATIM}{{{{ {place.table}.{part} }}}}{VERBATIM}" for part in ("schema or 'main'", "identifier")
+    )
+    return Stored(database, table, place.column)
 
 
 UNKNOWN = Known("", "")
