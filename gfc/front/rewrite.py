@@ -104,7 +104,8 @@ class Rewriter:
             portable.respell(source, others[0], self.in_values[word])
         bucket = spellings.bucket(source, call, self.prefixes[0], is_sparks or self._is_shared(width))
         alias = f" AS time_bucket{self._gap(brackets.end)}" if word in self.bare_items else ""
-        return Job(bucket, source.line_end, lambda sql: source.replace(word.start, brackets.end, sql + alias))
+        newline = source.line_end + self._indent(word.start)
+        return Job(bucket, newline, lambda sql: source.replace(word.start, brackets.end, sql + alias))
 
     def _is_shared(self, width: Tokens) -> bool:
         """Whether a clause on the default grid has this run-time width, so that the call means that grid."""

@@ -2,10 +2,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
+import jinja2
 import pytest
 
 from gfc.cli import main
+from gfc.errors import Error
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "dbt"
@@ -39,6 +42,25 @@ def write(path, text):
 
 def read(path):
     return Path(path).read_bytes().decode()
+
+
+class Relation(str):
+    schema = None
+    identifier = property(str)
+
+
+def render(template, adapter):
+    def raise_compiler_error(message):
+        raise Error(message)
+
+    return jinja2.Template(template).render(
+        target=SimpleNamespace(type=adapter),
+        exceptions=SimpleNamespace(raise_compiler_error=raise_compiler_error),
+        ref=Relation,
+        var=lambda name, default=1: default,
+        config=lambda **_: "",
+        is_incremental=lambda: True,
+    )
 
 
 @pytest.fixture

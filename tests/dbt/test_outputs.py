@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
+import sqlparse
 
 from gfc.dbt import State, sync
-from tests.dbt.conftest import CHANGED_MODEL, CLAUSE, EXAMPLE, MODEL, read, write
+from tests.dbt.conftest import CHANGED_MODEL, CLAUSE, EXAMPLE, MODEL, read, render, write
 
 pytestmark = pytest.mark.usefixtures("typed")
 SOURCE, OUTPUT = Path("models/filled.gfsql"), Path("models/filled.sql")
@@ -51,6 +52,14 @@ def test_a_second_run_changes_nothing(gfc_dbt):
 def test_the_example_is_in_step(gfc_dbt):
     outcome = gfc_dbt(EXAMPLE, "--check")
     assert outcome.err == "4 models are up to date\n", "run `gfc dbt examples/dbt`"
+
+
+@pytest.mark.parametrize("adapter", ["duckdb", "postgres", "databricks"])
+def test_the_example_is_short_enough_for_dbt_1_9(adapter):
+    """It parses each model that reads an ephemeral one with sqlparse, which stops at 10,000 tokens."""
+    for model in EXAMPLE.glob("models/*.gfsql"):
+        sql = render(read(model.with_suffix(".sql")), adapter)
+        assert 500 < len(list(sqlparse.lexer.tokenize(sql))) < 9000, model.name
 
 
 def test_check_shows_each_difference_and_writes_nothing(gfc_dbt):

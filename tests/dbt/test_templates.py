@@ -1,15 +1,13 @@
 """The branches of a generated model, and the warning about incremental filters."""
 
-from types import SimpleNamespace
 
-import jinja2
 import pytest
 
 import gfc
 from gfc.dbt import sync
 from gfc.errors import Error
 from gfc.targets import NAMES
-from tests.dbt.conftest import CLAUSE, MODEL, read, write
+from tests.dbt.conftest import CLAUSE, MODEL, read, render, write
 
 pytestmark = pytest.mark.usefixtures("project")
 REF = "{{ ref('readings') }}"
@@ -22,23 +20,6 @@ def generate(text, targets=NAMES):
     report = sync(targets=targets)
     assert report.errors == []
     return read("models/filled.sql"), [warning for _, warning in report.warnings]
-
-
-class Relation(str):
-    schema = None
-    identifier = property(str)
-
-
-def render(template, adapter):
-    def raise_compiler_error(message):
-        raise Error(message)
-
-    return jinja2.Template(template).render(
-        target=SimpleNamespace(type=adapter),
-        exceptions=SimpleNamespace(raise_compiler_error=raise_compiler_error),
-        ref=Relation,
-        var=lambda name, default: default,
-    )
 
 
 @pytest.mark.parametrize(

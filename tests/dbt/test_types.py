@@ -11,8 +11,7 @@ from gfc.dbt.project import Project
 from gfc.dbt.properties import read_types
 from gfc.engines import EngineError
 from gfc.targets import NAMES
-from tests.dbt.conftest import CLAUSE, MODEL, TYPES, read, write
-from tests.dbt.test_templates import render
+from tests.dbt.conftest import CLAUSE, MODEL, TYPES, read, render, write
 
 pytestmark = pytest.mark.usefixtures("project")
 PROPERTIES = """\
@@ -61,15 +60,15 @@ def test_a_type_is_taken_but_never_the_list_of_columns(tmp_path, relation, type_
 @pytest.mark.parametrize(
     ("model", "lacking"),
     [
-        (MODEL, "device, ts in ref('readings')"),
+        (MODEL, "ts in ref('readings')"),
         (
-            MODEL.replace("ref('readings')", "source('raw', 'readings')"),
-            "device in source('raw', 'readings')",
+            MODEL.replace("ref('readings')", "source('raw', 'quoted')"),
+            "ts in source('raw', 'quoted')",
         ),
         (
             "select * from (select id as device, time_bucket(INTERVAL 1 HOUR, at_) as ts, max(x) as v"
-            " from {{ ref('other') }} group by all) " + CLAUSE,
-            "id, at_, x in ref('other')",
+            " from {{ ref('other') }} group by all) " + CLAUSE.replace("FFILL", "LINEAR"),
+            "at_, x in ref('other')",
         ),
         (
             "select * from {{ ref('other') }} GAP FILL"

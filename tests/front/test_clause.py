@@ -58,13 +58,13 @@ def test_lengths(written, unit, amount, target):
 @pytest.mark.parametrize("target", TARGETS)
 def test_points(written, expected, target):
     clause = options(f"{HOURLY} FROM {written} TO {written} ALIGN TO {written}", target)
-    assert clause.bounds == (expected, expected)
+    assert (clause.start, clause.end) == (expected, expected)
     assert clause.grid.origin == expected
 
 
 def test_integer_axis():
     clause = options("ORDER BY n BIN WIDTH 10 ALIGN TO -3 FROM -20 TO 40")
-    assert (clause.grid.origin, clause.bounds) == (-3, (-20, 40))
+    assert (clause.grid.origin, clause.start, clause.end) == (-3, -20, 40)
 
 
 def test_methods_and_constants():
@@ -198,7 +198,8 @@ def test_the_bounds_of_for_each_read_its_columns(target):
     assert (clause.for_each, clause.start.sql, clause.end.sql) == (series, "bin_start", "hour")
     clause = options(f'{HOURLY} FOR EACH (SELECT * FROM u) FROM "a" TO coalesce(b, current_date)', target)
     assert (clause.start.sql, clause.end.sql) == ("a", "coalesce(b, current_date)")
-    assert options("ORDER BY n BIN WIDTH 1 FOR EACH (SELECT 1) FROM 2 TO 1").bounds == (2, 1)
+    empty = options("ORDER BY n BIN WIDTH 1 FOR EACH (SELECT 1) FROM 2 TO 1")
+    assert (empty.start, empty.end) == (2, 1)
 
 
 def test_clauses_and_buckets_inside_a_clause_are_compiled(spliced):

@@ -72,7 +72,10 @@ def test_templated_values_and_names():
         f"PARTITION BY {{{{ key }}}} {HOURLY} FROM TIMESTAMP '{{{{ var('a') }}}}' TO {{{{ b }}}}"
         " FILL (v_{{ n }} CONSTANT -{{ c }})"
     )
-    assert clause.bounds == (Expression("'{{ var('a') }}'", is_literal=True), Expression("{{ b }}"))
+    assert (clause.start, clause.end) == (
+        Expression("'{{ var('a') }}'", is_literal=True),
+        Expression("{{ b }}"),
+    )
     assert [(c.sql, c.templated) for c in (*clause.partition, clause.fills[0].column)] == [
         ("{{ key }}", True),
         ("v_{{ n }}", True),

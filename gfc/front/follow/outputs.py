@@ -38,9 +38,9 @@ def of_clause(clause: Clause, input_: Shape, aggregates: Shape, series: Shape, s
 
 
 def untyped(clause: Clause, input_: Shape, aggregates: Shape, syntax: Syntax) -> list[Stored]:
-    """The columns of dbt models that the clause reads, and whose types it lacks."""
-    written = [*clause.partition, clause.order[0].column]
-    written += [fill.column for fill in clause.fills if not clause.aggregates]
+    """The columns of dbt models whose types would shorten the clause's SQL, and are not known."""
+    fills = [fill for fill in clause.fills if clause.one_row_per_bin or fill.method.key == "LINEAR"]
+    written = [clause.order[0].column, *(fill.column for fill in fills if not clause.aggregates)]
     read = [input_.named(name, syntax) for *_, name in written if not name.templated]
     # A column that may come from several models is left out, as only one of them may have it.
     return [column.in_models[0] for column in [*read, *aggregates.columns] if len(column.in_models) == 1]
