@@ -22,15 +22,6 @@ _WITH_UNIT = {
 _SKIP_NULLS = {"lag", "lead", "first", "first_value", "last", "last_value", "nth_value"}
 
 
-def has_aggregate(node: exp.Expr) -> bool:
-    return any(
-        isinstance(each, exp.Anonymous)
-        and name_of(each).lower() in AGGREGATES
-        and not (isinstance(each.parent, exp.Window) and each.arg_key == "this")
-        for each in node.walk(prune=lambda each: isinstance(each, exp.Query))
-    )
-
-
 def translate(t: Translator, node: exp.Expr, scope: Scope) -> Value:
     call = Call(t.w)
     inner = replace(scope, outputs_first=frozenset()) if scope.outputs_first else scope
@@ -73,6 +64,11 @@ def _scalar(t: Translator, name: str, node: exp.Anonymous, scope: Scope) -> Valu
     if (name, len(arguments)) in _WITH_UNIT:
         name = _WITH_UNIT[name, len(arguments)]
         arguments, values = arguments[1:], [Value("", STRING, arguments[0].name.lower())]
+    if name == "time_bucket" and arguments and isinstance(product := arguments[0].unnest(), exp.Mul):
+        sides = [t.value(each, scope) for each in (product.this, product.expression)]
+        factor, width = sorted(sides, key=lambda side: side.kind in times.LENGTHS)
+        if factor.literal is None:  # the compiler checks it when the query runs
+            arguments, values = arguments[1:], [replace(width, factor=factor.sql)]
     values += [t.value(each, scope) for each in arguments]
     value = functions.apply(name, SCALARS[name], t.w, values)
     if name == "time_bucket":  # the compiler's errors then point at the call

@@ -7,10 +7,10 @@ from datetime import datetime
 
 from sqlglot import exp
 
-from gfc.from_spark import casts, literals, numbers
-from gfc.from_spark.functions import scalar
+from gfc.from_spark import casts, literals, numbers, select_list
+from gfc.from_spark.functions import has_aggregate, scalar
 from gfc.from_spark.scope import Field, Relation, Scope, Shape
-from gfc.from_spark.translator import Translator
+from gfc.from_spark.translator import Query, Translator
 from gfc.from_spark.values import (
     BOOLEAN,
     DATE,
@@ -30,54 +30,105 @@ from gfc.front.lex.source import Is, Token, Tokens
 from gfc.front.parse.clause import parse
 from gfc.front.parse.intervals import evaluate
 from gfc.front.parse.relations import Found
+from gfc.front.parse.units import UNITS
+from gfc.front.resolve.times import WEEKDAYS
 
 _TIME_WORDS = ("TIMESTAMP", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ", "DATE")
 
 
-def translate(t: Translator, site: Found, sql: str, relation: Relation) -> tuple[str, Shape]:
-    """Returns the relation with its clause, and the result's columns."""
-    w, clause = t.w, parse(t.script.words, site)
-    scope = Scope(w, relations=(relation,))
-    scope = replace(scope, star=tuple(scope.column(relation, each) for each in relation.shape.fields))
+def translate(t: Translator, site: Found, sql: str, scope: Scope) -> tuple[str, Shape]:
+    """Returns the relation with its clause, and the result's columns. `scope` holds the relation."""
+    w, words, clause = t.w, t.script.words, parse(t.script.words, site)
     changes: dict[int, tuple[int, str]] = {}  # by start: the end, and the new text
+
+    def change(tokens: Tokens, text: str) -> None:
+        changes[tokens[0].start] = tokens[-1].end, text
 
     def column(tokens: Tokens) -> Field:
         *qualifiers, name = (part.text for part in names.dotted(tokens)[0])
         with located(tokens[0].start):
-            found = scope.resolve(name, *qualifiers[-1:])
-        changes[tokens[0].start] = tokens[-1].end, w.name(found.name)
+            found = replace(scope, outer=None).resolve(name, *qualifiers[-1:])
+        change(tokens, found.value.sql if len(scope.relations) > 1 else w.name(found.name))
         return Field(found.name, found.value.type)
 
     time, *_ = [column(key.column) for key in clause.order]
-    for tokens in clause.partition:
-        column(tokens)
-    filled = [(column(fill.column), fill.method.key) for fill in clause.fills]
-    tests = [_scale_check(w, each) for each, method in filled if method == "LINEAR"]
-    if tests := [test for test in tests if test != "TRUE"]:
-        sql = f"(SELECT * FROM {sql} WHERE {' AND '.join(tests)}) AS {w.name(relation.alias)}"
+    partition = [column(tokens) for tokens in clause.partition]
+    linear = {fill.column[-1].text.lower() for fill in clause.fills if fill.method.key == "LINEAR"}
+    results = []
+    for tokens, name in clause.aggregates:
+        value = _aggregate(t, tokens, scope)
+        change(
+            tokens,
+            _scale_check(w, value.bare, value, name.text) if name.text.lower() in linear else value.bare,
+        )
+        change([name], w.name(name.text))
+        results.append(Field(name.text, value.type))
+    for fill in clause.fills:
+        if clause.aggregates:
+            written = fill.column[-1].text
+            change(
+                fill.column[-1:],
+                w.name(next((f.name for f in results if f.name.lower() == written.lower()), written)),
+            )
+            continue
+        results.append(each := column(fill.column))
+        value = Value(w.name(each.name), each.type)
+        if fill.method.key == "LINEAR" and (test := _scale_check(w, "TRUE", value, each.name)) != "TRUE":
+            if len(scope.relations) > 1:
+                raise Refusal(f"LINEAR needs the type of {each.name}", NEEDS_SCHEMA, fill.method.start)
+            sql = f"(SELECT * FROM {sql} WHERE {test}) AS {w.name(scope.relations[0].alias)}"
+    series = None
+    if clause.for_each:
+        query = _series(t, clause.for_each, partition, scope.outer)
+        change([clause.for_each], query.bracketed)
+        series = Scope(w, relations=(Relation(t.new_alias(), query.shape),))
     for tokens in clause.values:
-        changes[tokens[0].start] = tokens[-1].end, _value(t, tokens)
-    is_whole = not clause.origin and not evaluate(t.script.words, clause.bin_width).elapsed % 10**9
+        change(tokens, _value(t, tokens, series if tokens in (clause.start, clause.end) else None))
+    for length in filter(None, [clause.bin_width, clause.max_gap, *(fill.within for fill in clause.fills)]):
+        if factor := evaluate(words, length).factor:
+            change(factor, f"({_value(t, factor)})")
+    is_whole = not clause.origin and not evaluate(words, clause.bin_width).elapsed % 10**9
     time_type = _filled(w, replace(time.type, whole_seconds=time.type.whole_seconds and is_whole))
-    fields = [replace(each, type=time_type) if each == time else each for each in relation.shape.fields]
+    shape = Shape((*partition, time, *results)) if clause.one_row_per_bin else scope.shape
+    fields = [replace(each, type=time_type) if each == time else each for each in shape.fields]
     for token, to in ((clause.bin_start, time_type), (clause.is_generated, BOOLEAN)):
         if token:
             fields.append(Field(token.text, to))
-            if t.script.words.raw([token]).upper() not in ("BIN_START", "IS_GENERATED"):
-                changes[token.start] = token.end, w.name(token.text)
-    return f"{sql} {_spell(t, site.clause, changes)}", replace(relation.shape, fields=tuple(fields))
+            if words.raw([token]).upper() not in ("BIN_START", "IS_GENERATED"):
+                change([token], w.name(token.text))
+    return f"{sql} {_spell(t, site.clause, changes)}", replace(shape, fields=tuple(fields))
 
 
-def _scale_check(w: Writer, column: Field) -> str:
+def _aggregate(t: Translator, tokens: Tokens, scope: Scope) -> Value:
+    node = t.script.parse(tokens[0].start, tokens[-1].end, into=exp.Condition)
+    with located(tokens[0].start):
+        value = t.value(node, replace(scope, aliases=t.w.captured_names))
+        if not has_aggregate(node) and not node.find(exp.Window):
+            raise Refusal(f"{t.script.words.brief(tokens)} is not an aggregate", "write one such as max(...)")
+        return select_list.computed(t.w, value)
+
+
+def _series(t: Translator, brackets: Token, partition: list[Field], outer: Scope | None) -> Query:
+    """The subquery of FOR EACH, with the partition's names in the same letter case as the input's."""
+    query = t.query(t.script.parse(brackets.start, brackets.end), outer)
+    spellings = {each.name.lower(): each.name for each in partition}
+    own = [each.name for each in query.shape.fields]
+    wanted = [spellings.get(name.lower(), name) for name in own]
+    if wanted == own or query.shape.open_tables:
+        return query
+    return t.reselect(query, list(zip(wanted, t.columns(query), strict=True)))
+
+
+def _scale_check(w: Writer, sql: str, value: Value, name: str) -> str:
     """LINEAR rounds by the column's type, which for a computed column only Spark's rules can give."""
-    of, test = column.type, "TRUE"
+    of = value.type
     if of.kind not in VAGUE or not of.altered:
-        return test
-    message = f"LINEAR needs the type of {column.name}: {NEEDS_SCHEMA}"
+        return sql
+    message = f"LINEAR needs the type of {name}: {NEEDS_SCHEMA}"
     if of.if_integers and of.if_integers[0].kind is Kind.DECIMAL:
-        test = w.require(test, numbers.all_integers(w, of), message)
-    failing = w.has_lost_scale(Value(w.name(column.name), of))
-    return w.require(test, failing, message) if failing else test
+        sql = w.require(sql, numbers.all_integers(w, of), message)
+    failing = w.has_lost_scale(value)
+    return w.require(sql, failing, message) if failing else sql
 
 
 def _filled(w: Writer, time: Type) -> Type:
@@ -109,29 +160,33 @@ def _token(t: Translator, token: Token, changes: dict[int, tuple[int, str]]) -> 
     return t.script.words.raw([token])
 
 
-def _value(t: Translator, tokens: Tokens) -> str:
+def _value(t: Translator, tokens: Tokens, series: Scope | None = None) -> str:
     if len(tokens) == 2 and tokens[0].key in _TIME_WORDS and tokens[1].kind is Is.STRING:
         return f"{tokens[0].key} {_token(t, tokens[1], {})}"  # it takes the time column's type
+    if len(tokens) == 1 and (
+        tokens[0].key in WEEKDAYS or t.script.words.raw(tokens).startswith(("$_", "${"))
+    ):
+        return t.script.words.raw(tokens)  # a weekday, or one of Grafana's macros
     node = t.script.parse(tokens[0].start, tokens[-1].end, into=exp.Condition)
     for each in node.walk(prune=lambda each: isinstance(each, exp.Query)):
-        if isinstance(each, exp.Column):
+        if isinstance(each, exp.Column) and not series and each.name.upper() not in UNITS:
             raise Refusal(
                 f"the column {each.name} cannot stand here", "write a constant", each.this.meta["start"]
             )
     with located(tokens[0].start):
-        value = t.value(node, Scope(t.w))
+        value = t.value(node, series or Scope(t.w))
     return value.bare if value.literal is not None else value.sql
 
 
 @scalar("time_bucket")
 def _time_bucket(w: Writer, width: Value, time: Value, origin: Value | None = None) -> Value:
     if width.kind not in (Kind.INTERVAL, Kind.MONTHS) or not isinstance(width.literal, int):
-        raise Refusal(
-            "the width of time_bucket must be a constant interval", "write one such as INTERVAL 5 MINUTES"
-        )
+        hint = "write one such as INTERVAL 5 MINUTES or :seconds * INTERVAL 1 SECOND"
+        raise Refusal("the width of time_bucket must be a constant interval, or a multiple of one", hint)
     time = casts.time(w, time)
     operands = [
-        f"INTERVAL '{width.literal} {'months' if width.kind is Kind.MONTHS else 'microseconds'}'",
+        (f"({width.factor}) * " if width.factor else "")
+        + f"INTERVAL '{width.literal} {'months' if width.kind is Kind.MONTHS else 'microseconds'}'",
         time.sql,
     ]
     if origin and isinstance(origin.literal, datetime):

@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from gfc.from_spark import calls, casts, comparisons, literals, logic, numbers, strings, times
-from gfc.from_spark.functions import SCALARS
+from gfc.from_spark.functions import SCALARS, has_aggregate
 from gfc.from_spark.scope import Scope
 from gfc.from_spark.source import name_of, offset_of, only, refuse
 from gfc.from_spark.translator import Translator
@@ -311,7 +311,7 @@ def _single_column(t: Translator, node: exp.Expr, scope: Scope) -> tuple[str, Va
 def _scalar_subquery(t: Translator, node: exp.Subquery, scope: Scope) -> Value:
     sql, column = _single_column(t, node, scope)
     inner = node.unnest()
-    is_total = not inner.args.get("group") and any(map(calls.has_aggregate, inner.expressions))
+    is_total = not inner.args.get("group") and any(map(has_aggregate, inner.expressions))
     if not t.w.has_types and not is_total:  # SQLite would take the first of several rows
         one = t.w.guard(f"min({column.sql})", "count(*) > 1", "a scalar subquery has more than one row")
         sql = f"SELECT {one} FROM ({sql})"

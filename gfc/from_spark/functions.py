@@ -8,8 +8,11 @@ from difflib import get_close_matches
 from functools import cache, partial
 from typing import TypeVar
 
+from sqlglot import exp
+
 from gfc.from_spark.values import Refusal, Value
 
+CALL = "\0"  # starts the name of a call
 Handler = Callable[..., Value]
 _H = TypeVar("_H", bound=Handler)
 
@@ -43,6 +46,15 @@ scalar = partial(register, SCALARS)
 aggregate = partial(register, AGGREGATES)
 window_function = partial(register, WINDOW_FUNCTIONS)
 _signature = cache(inspect.signature)
+
+
+def has_aggregate(node: exp.Expr) -> bool:
+    return any(
+        isinstance(each, exp.Anonymous)
+        and each.name.removeprefix(CALL).lower() in AGGREGATES
+        and not (isinstance(each.parent, exp.Window) and each.arg_key == "this")
+        for each in node.walk(prune=lambda each: isinstance(each, exp.Query))
+    )
 
 
 def apply(name: str, handler: Handler, context: object, arguments: Sequence[Value]) -> Value:

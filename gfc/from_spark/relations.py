@@ -93,14 +93,12 @@ def _table(t: Translator, node: exp.Table, outer: Scope | None) -> tuple[str, st
         select = t.script.parse(*span, into=exp.Select)
         assert isinstance(select, exp.Select)
         sql, scope, conditions = translate(t, select, outer)
-        if len(scope.relations) == 1 and not conditions:
-            relation = scope.relations[0]
-        else:
+        if conditions or scope.merged:  # only a select list can give these joins Spark's columns
             query = t.query(t.script.parse(*span, into=exp.Select), outer)
-            relation = Relation(t.new_alias(), query.shape)
-            sql = f"{query.bracketed} AS {t.w.name(relation.alias)}"
-        sql, shape = clause.translate(t, site, sql, relation)
-        return sql, relation.alias, shape
+            whole = _aliased(t, query.bracketed, t.new_alias(), query.shape, outer)
+            sql, scope = whole.sql, whole.scope
+        sql, shape = clause.translate(t, site, sql, scope)
+        return sql, scope.relations[0].alias if len(scope.relations) == 1 else t.new_alias(), shape
     parts = tuple(name_of(part) for part in node.parts)
     if len(parts) == 1 and parts[0].lower() in t.ctes:
         name, shape = t.ctes[parts[0].lower()]

@@ -77,6 +77,12 @@ class Scope:
     def open_tables(self) -> tuple[TableName, ...]:
         return tuple(table for relation in self.relations for table in relation.shape.open_tables)
 
+    @property
+    def shape(self) -> Shape:
+        """That of `SELECT *`."""
+        counts = tuple(count for relation in self.relations for count in relation.shape.counts)
+        return Shape(tuple(Field(each.name, each.value.type) for each in self.star), self.open_tables, counts)
+
     def column(self, relation: Relation, of: Field, qualified: bool = True) -> Column:
         prefix = f"{self.w.name(relation.alias)}." * qualified
         return Column(of.name, Value(prefix + self.w.name(of.name), of.type), relation)

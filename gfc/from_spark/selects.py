@@ -8,6 +8,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from gfc.from_spark import calls, relations, select_list
+from gfc.from_spark.functions import has_aggregate
 from gfc.from_spark.scope import Column, Field, Scope, Shape, guess, stored_name
 from gfc.from_spark.select_list import NAME_COLUMNS, Item, named
 from gfc.from_spark.source import name_of, offset_of, only, refuse
@@ -125,7 +126,7 @@ def _is_alias(items: Sequence[Item], key: str) -> bool:
     return any(
         item.node
         and item.columns[0].name.lower() == key
-        and not calls.has_aggregate(item.node)
+        and not has_aggregate(item.node)
         and all(each.name.lower() != key for each in item.node.find_all(exp.Column))
         for item in items
     )
@@ -171,7 +172,7 @@ def _group_keys(t: Translator, group: exp.Expr, items: Sequence[Item], scope: Sc
 
 
 def _is_groupable(node: exp.Expr) -> bool:
-    return not calls.has_aggregate(node) and not node.find(exp.Window)
+    return not has_aggregate(node) and not node.find(exp.Window)
 
 
 def _sort_keys(t: Translator, node: exp.Select, items: Sequence[Item], scope: Scope) -> list[exp.Ordered]:

@@ -19,7 +19,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from gfc import targets
 from gfc.from_spark import literals
-from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
+from gfc.from_spark.functions import AGGREGATES, CALL, SCALARS, WINDOW_FUNCTIONS
 from gfc.from_spark.values import Kind, Refusal, Type, located
 from gfc.front.lex import source as front
 from gfc.front.lex.tokens import read
@@ -28,7 +28,6 @@ from gfc.front.parse.relations import Found
 from gfc.front.parse.scan import scan
 
 _start = attrgetter("start")
-CALL = "\0"  # starts the name of a call
 SITE = "\1"  # starts the name that stands for a relation with its clause
 STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 _NOT_CALLS = {"cast", "try_cast", "group", "div", "trim"}

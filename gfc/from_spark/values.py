@@ -118,6 +118,7 @@ class Value:
     type: Type
     literal: str | int | float | Decimal | datetime | None = None  # an interval's is its length
     rough: str | None = None  # the SQL before its last rounding, for arithmetic that rounds again
+    factor: str | None = None  # multiplies the width of time_bucket when the query runs
 
     @property
     def kind(self) -> Kind:
