@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from functools import partial
 from typing import Any, TextIO
@@ -76,7 +76,11 @@ def run(
             if plot is None:
                 writer.write_query(session, last, result)
             else:
-                writer.write(picture.watch(result))
+                batches = picture.watch(result)
+                with suppress(BrokenPipeError):  # The picture is still wanted, and needs the other rows.
+                    writer.write(Result(result.columns, result.types, lambda _: batches))
+                for _ in batches:
+                    pass
         if plot is not None:
             job.progress(f"drawing {plot}")
             picture.draw(picture_path, job.time_zone, partial(_again, job, name, db), may_run_again=not write)

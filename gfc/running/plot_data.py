@@ -50,8 +50,8 @@ class PlotData:
         self._rows: dict[Row, list[Row]] = {}
         self._has_more = False
 
-    def watch(self, result: Result) -> Result:
-        """The same result, which fills this object as it is read."""
+    def watch(self, result: Result) -> Batches:
+        """The result's rows, which fill this object as they are read."""
         self._columns = result.columns
         time = self._find(self.clause.time)
         if time is None:
@@ -59,12 +59,12 @@ class PlotData:
         self._time = time
         self._keys = [found for name in self.clause.partition if (found := self._find(name)) is not None]
 
-        def read(_: bool) -> Batches:
+        def read() -> Batches:
             for batch in result.batches():
                 self._keep(batch)
                 yield batch
 
-        return Result(result.columns, result.types, read)
+        return read()
 
     def draw(self, path: Path, time_zone: str | None, run: Run, may_run_again: bool) -> None:
         from gfc.running.plot import Panel, draw

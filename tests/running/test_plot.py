@@ -1,3 +1,4 @@
+import io
 from xml.etree import ElementTree
 
 import pytest
@@ -37,6 +38,16 @@ def test_rows_are_unmarked_where_a_second_run_cannot_tell(drawn):
     figure = drawn(sql, {})
     assert series(figure.axes[0])[2] == []
     assert "select IS_GENERATED" in figure.legends[0].get_texts()[0].get_text()
+
+
+def test_a_closed_pipe_still_gets_the_whole_picture(drawn):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise BrokenPipeError
+
+    sql = """SELECT * FROM (SELECT range * 30000 AS n, 1 AS v FROM range(2))
+        GAP FILL (ORDER BY n BIN WIDTH 1 FILL (v FFILL))"""
+    assert len(series(drawn(sql, {}, output=Closed()).axes[0])[2]) == 29_999
 
 
 def test_only_the_first_partitions_are_drawn(drawn):
