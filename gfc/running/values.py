@@ -140,7 +140,8 @@ def duckdb_spelling(column: str, type_: str, is_json: bool, is_local: bool) -> s
         text = f"to_json({column})::VARCHAR"
     elif type_ == "VARCHAR":
         escaped = f"""'"' || replace({column}, '"', '""') || '"'"""
-        text = f"if(regexp_matches({column}, '{_NEEDS_QUOTES.pattern}'), {escaped}, {column})"
+        marks = " OR ".join(f"contains({column}, chr({ord(mark)}))" for mark in '",\r\n')
+        text = f"if({column} = '' OR {marks}, {escaped}, {column})"
     else:
         return None
-    return f"coalesce({text}, '{'null' if is_json else ''}')"
+    return f"coalesce({text}, 'null')" if is_json else text  # In CSV, concat leaves a NULL empty.
