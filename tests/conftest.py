@@ -62,6 +62,7 @@ def engine(request):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "spark: starts Spark other than through a fixture")
+    config.addinivalue_line("markers", "unknown_types: has a type that gfc cannot tell even from a schema")
     config.addinivalue_line("markers", "xdist_group: shares a worker, where pytest-xdist is installed")
 
 

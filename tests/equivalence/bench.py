@@ -84,10 +84,11 @@ def not_on(*engines: str):
 
 
 class Bench:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, *, schema_tells_types: bool = True) -> None:
         self.engine = engine
         self.name = engine.name
         self.schema: dict[str, dict[str, str]] = {}  # of the tables loaded so far
+        self.schema_tells_types = schema_tells_types
         self.knows_types = True  # whether the last statement was compiled with a schema
 
     def pick(self, usual=None, **by_engine):
@@ -110,7 +111,7 @@ class Bench:
 
     def compile(self, sql: str, schema=False) -> str:
         """`schema=True` gives the compiler the true one."""
-        self.knows_types = bool(schema)
+        self.knows_types = bool(schema) and self.schema_tells_types
         return gfc.compile(sql, self.name, self.schema if schema is True else schema or None)
 
     def is_excused(self, error: BaseException) -> bool:

@@ -6,8 +6,8 @@ from .bench import Bench
 
 
 @pytest.fixture
-def bench(engine):
-    return Bench(engine)
+def bench(engine, request):
+    return Bench(engine, schema_tells_types=not request.node.get_closest_marker("unknown_types"))
 
 
 @pytest.fixture(params=[True, False], ids=["schema", "no schema"])
@@ -17,7 +17,7 @@ def schema(request):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    """On Spark 3.5, a statement without a schema passes with the right rows, or with a named error."""
+    """On Spark 3.5, a statement of unknown types passes with the right rows, or with a named error."""
     try:
         return (yield)
     except EngineError as error:

@@ -4,7 +4,6 @@ import pytest
 from jinja2 import Template
 
 import gfc
-from gfc.engines import EngineError
 
 STEPS = "GAP FILL (PARTITION BY id ORDER BY n BIN WIDTH 10 FILL ({} FFILL))"
 
@@ -26,6 +25,7 @@ def joined(bench):
         "edge_a a LEFT JOIN edge_c USING (id) -- why\n JOIN edge_d d ON d.owner = a.id AND x > 0",
     ],
 )
+@pytest.mark.unknown_types
 def test_the_clause_fills_a_whole_join(joined, schema, join):
     rows = joined.rows(f"SELECT n, v, w FROM {join} {STEPS.format('w')} ORDER BY n", schema)
     assert rows == [(0, 0, 7), (10, None, 7), (20, 20, 7)]
@@ -49,8 +49,7 @@ def test_a_column_of_two_tables_is_refused_with_a_subquery_that_works(joined, sc
 
 @pytest.mark.parametrize("join", ["edge_a JOIN edge_b USING (id)", "(edge_a JOIN edge_b USING (id)) j"])
 def test_without_a_schema_the_engine_refuses_a_name_of_two_tables(joined, join):
-    with pytest.raises(EngineError, match=r"(?i)ambiguous"):
-        joined.rows(f"SELECT n FROM {join} {STEPS.format('v')}")
+    joined.expect_error(f"SELECT n FROM {join} {STEPS.format('v')}", "ambiguous", own_words="ambiguous")
 
 
 def test_trim_marks_change_nothing(joined):
@@ -97,11 +96,13 @@ def hour(time):
         (f"""FROM '2026-01-05' TO '2026-01-05 03:00' ALIGN TO {hour("TIMESTAMP '2026-01-01 00:30'")}""", 2),
     ],
 )
+@pytest.mark.unknown_types
 def test_time_bucket_in_a_bound_or_an_origin(timed, schema, options, added):
     clause = f"GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {options} IS_GENERATED)"
     assert timed.rows(f"SELECT count(*) FROM edge_t {clause} WHERE is_generated", schema) == [(added,)]
 
 
+@pytest.mark.unknown_types
 def test_time_bucket_in_a_constant(timed, schema):
     fill = f"""FILL (seen CONSTANT {hour("TIMESTAMP '2026-01-05 01:40:00'")})"""
     clause = f"GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 DAY {fill})"

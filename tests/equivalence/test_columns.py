@@ -11,7 +11,7 @@ from .readings import GAP_FILL, READINGS, filled
 from .table import Table
 from .versions import DUCKDB, SPARK, has
 
-TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits"
+TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits|does not match the format"
 # A list of columns that no longer fits the table, in gfc's words or in each engine's.
 STALE_NAMES = (
     "gfc: |gone|same number of (result )?columns|NUM_COLUMNS_MISMATCH|UNION types|INCOMPATIBLE_COLUMN_TYPE"

@@ -150,6 +150,7 @@ VOLATILE = {
 }
 
 
+@pytest.mark.unknown_types
 @each(VOLATILE)
 def test_added_rows_agree_with_the_volatile_rows_returned(bench, example, schema):
     columns = {"k": "int", "n": "int", "v": "double"}

@@ -3,6 +3,7 @@
 import pytest
 
 from .bench import on
+from .versions import SPARK
 
 FILLED = "t GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH 10 FILL (v LINEAR))"
 
@@ -81,8 +82,11 @@ def test_a_parameter_of_type_text_on_a_citext_key(bench, schema):
         ("sqlite", "TEXT COLLATE NOCASE", "k = 'a' COLLATE BINARY"),
         ("sqlite", "TEXT COLLATE NOCASE", "k GLOB 'a'"),
         ("duckdb", "VARCHAR COLLATE NOCASE", "ascii(k) = 97"),
-        ("spark", "STRING COLLATE UTF8_LCASE", "k = 'a' COLLATE UTF8_BINARY"),
-        ("spark", "STRING COLLATE UTF8_LCASE", "k::binary = 'a'::binary"),
+        *[
+            ("spark", "STRING COLLATE UTF8_LCASE", "k = 'a' COLLATE UTF8_BINARY"),
+            ("spark", "STRING COLLATE UTF8_LCASE", "k::binary = 'a'::binary"),
+        ]
+        * (SPARK >= (4, 0)),
     ],
     indirect=["engine"],
 )

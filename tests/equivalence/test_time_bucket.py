@@ -174,7 +174,8 @@ def test_the_models_grid_is_that_of_sparks_own_time_bucket(bench, name):
 
 
 # A clause anywhere in the statement makes time_bucket gfc's.
-WITH_A_CLAUSE = " WHERE EXISTS (SELECT 1 FROM (SELECT 1 AS n) s GAP FILL (ORDER BY n BIN WIDTH 1))"
+WITH_A_CLAUSE = """
+    WHERE EXISTS (SELECT 1 FROM (SELECT CAST(1 AS int) AS n) s GAP FILL (ORDER BY n BIN WIDTH 1))"""
 
 
 @each(GRIDS, sqlite=list(GRIDS)[1:], spark=list(GRIDS)[2:])
