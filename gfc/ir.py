@@ -135,6 +135,10 @@ class Method(Enum):
     CONSTANT = auto()
     NULL = auto()
 
+    @property
+    def reads_neighbours(self) -> bool:
+        return self not in (Method.CONSTANT, Method.NULL)
+
 
 @dataclass(frozen=True)
 class Fill:

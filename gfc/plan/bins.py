@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from gfc.ir import DAY_NANOS, Method, Unit
+from gfc.ir import DAY_NANOS, Kind, Method, SortKey, Unit
 from gfc.plan.clock import Moment, PerGap
 from gfc.plan.neighbours import Search, Sides
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
-from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose, fail, op
-from gfc.sql.steps import Step
+from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose, fail, form, op
+from gfc.sql.steps import Step, ascending
 
 _MOST_BINS = 10**9
 
@@ -32,6 +32,27 @@ class Bins:
     is_added: Expr = TRUE  # false on an input row that is carried along
 
 
+def search_in(readings: Readings, rows: Step, *marks: Expr, may_lack_time: bool = False) -> Search:
+    """Sorts `rows` by time, then by `marks`, then as the clause orders rows that share a time."""
+    clause, stamp = readings.clause, readings.stamp
+    keys: list[Expr] = [*readings.keys, *[stamp.is_null()] * readings.carries_rows]
+    order = [ascending(key, may_be_null=may_lack_time) for key in (*readings.clock.sort_keys(stamp), *marks)]
+    tied = [fill.column for fill in clause.fills if fill.method.reads_neighbours]
+    tied += [fill.column for fill in clause.fills if clause.one_row_per_bin and fill.column not in tied]
+    if clause.aggregates:
+        tied = []
+    sortable = (column for column in tied if not (column.type and column.type.kind is Kind.UNORDERED))
+    ties = [ascending(column_of(column), may_be_null=True) for column in sortable]
+    if clause.tie_break and tied:  # whoever orders ties expects them, and then one sort is the cheapest
+        order, ties = [*order, *map(_sort_key, clause.tie_break), *ties], []
+    return Search(readings.scope, rows, keys, stamp, order, ties, may_store=not readings.passes_filters)
+
+
+def _sort_key(key: SortKey) -> Expr:
+    direction, nulls = "DESC" if key.descending else "ASC", "FIRST" if key.nulls_first else "LAST"
+    return form(f"{{}} {direction} NULLS {nulls}", column_of(key.column))
+
+
 def ask_for_values(readings: Readings, search: Search) -> tuple[dict[Col, Sides], dict[Col, Col]]:
     """Adds to the search what the fill methods need. The passes drop whatever is not read in the end."""
     clause, sides, first_tied = readings.clause, {}, {}
@@ -40,14 +61,14 @@ def ask_for_values(readings: Readings, search: Search) -> tuple[dict[Col, Sides]
     methods = {column_of(each.column): Method.NULL for each in clause.aggregates}
     methods |= {column_of(fill.column): fill.method for fill in clause.fills}
     for column, method in methods.items():
-        if method in (Method.CONSTANT, Method.NULL) and not looks_at_time:
+        if not (method.reads_neighbours or looks_at_time):
             continue
         after = method in (Method.LINEAR, Method.NEAREST, Method.BFILL)
         sides[column] = search.look_around(column, before=method is not Method.BFILL, after=after)
         if method is Method.LINEAR:
             search.numbers.add(column)
         if method is Method.BFILL and looks_at_time:
-            first_tied[column] = readings.first_tied(search, column)
+            first_tied[column] = search.first_tied(column)
     return sides, first_tied
 
 
@@ -72,18 +93,16 @@ class Series:
         if not self.stride:
             return rows
         about = f"Cuts a long gap into chunks of {self.stride} bins, so that no array grows large."
-        return self._expand(
-            rows.then("chunks", about), self.chunk, self.first, self.checked_last, self.stride
-        )
+        step = rows.then("chunks", about)
+        return self._expand(step, self.chunk, self.first, self.checked_last, self.stride)
 
     def expand(self, rows: Step) -> Step:
         """`rows` have been through `cut`."""
         step = rows.then("bins", "Makes a row for each bin.")
         if not self.stride:
             return self._expand(step, self.number, self.first, self.checked_last, 1)
-        return self._expand(
-            step, self.number, self.chunk, op("least", self.chunk + (self.stride - 1), self.last), 1
-        )
+        last = op("least", self.chunk + (self.stride - 1), self.last)
+        return self._expand(step, self.number, self.chunk, last, 1)
 
     def _expand(self, step: Step, column: Col, first: Expr, last: Expr, stride: int) -> Step:
         step.columns[column], step.makes_rows = self.readings.target.series(step, first, last, stride), True

@@ -31,7 +31,7 @@ def in_one_expression(axis: Axis, value: Expr) -> Expr:
 
 
 def _without_name(node: Expr) -> Expr | None:
-    """Leaves in place what follows from types and literals, so that the engine can work it out as it plans."""
+    """Leaves in place what follows from types and literals, which the engine works out as it plans."""
     is_constant = isinstance(node, Once) and not any(isinstance(each, Given) for each in walk(node))
     return in_place(rewrite(node.args[0], _without_name)) if is_constant else None
 

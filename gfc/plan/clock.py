@@ -150,7 +150,7 @@ class Clock(ABC):
 
     @abstractmethod
     def stamp(self) -> Expr:
-        """Of the time column."""
+        """Of the time column. Only a target that cannot store asks this of a NULL."""
 
     @abstractmethod
     def value(self, moment: Moment, per_gap: PerGap) -> Expr:

@@ -1,4 +1,4 @@
-"""LINEAR on whole numbers, which a DECIMAL is too when counted in its last digit. Halves round away from zero."""
+"""LINEAR on whole numbers, which a DECIMAL is when counted in its last digit. Halves round away from 0."""
 
 from __future__ import annotations
 

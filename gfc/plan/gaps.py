@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from gfc import ir
-from gfc.plan.bins import Bins, Series, ask_for_values
-from gfc.plan.clock import Moment, either
+from gfc.plan.bins import Bins, Series, ask_for_values, search_in
+from gfc.plan.clock import Moment, PerGap, either
 from gfc.plan.grids import Even
 from gfc.plan.neighbours import Search
 from gfc.plan.readings import Readings
@@ -12,6 +12,7 @@ from gfc.sql.nodes import (
     FALSE,
     NULL,
     TRUE,
+    ZERO,
     Expr,
     Number,
     call,
@@ -27,76 +28,77 @@ from gfc.sql.steps import Step, union
 
 
 def between_rows(readings: Readings) -> Bins:
-    clause, scope, stamp = readings.clause, readings.scope, readings.stamp
-    rows = readings.rows
+    clause, rows = readings.clause, readings.rows
     # With nothing to tell series apart there is one, even if it has no rows.
     has_blank = clause.one_row_per_bin and not readings.keys and None not in (clause.start, clause.end)
     if has_blank:
         about = "Adds a row without a time, which owns the range if the input is empty."
-        rows = union("padded", about, rows.branch(), Step(columns={stamp: NULL}))
-    search = readings.search(rows, may_lack_time=has_blank)
+        rows = union("padded", about, rows.branch(), Step(columns={readings.stamp: NULL}))
+    search = search_in(readings, rows, may_lack_time=has_blank)
     sides, first_tied = ask_for_values(readings, search)
-    if readings.is_plain and clause.end is None and not readings.carries_rows:
-        holding, before = readings.place
-        grid = readings.grid
-        search.place = (
-            holding,
-            lambda own: own.ne(before) if grid.is_costly else grid.start(own).equals(readings.moment),
-        )
-
-    first, last = scope.fresh("first_bin"), scope.fresh("last_bin")
-    search.measures[first], search.measures[last], is_short = _span(readings, search, has_blank)
-    search.about = "Numbers the first and the last bin that each row must add."
-    if isinstance(readings.grid, Even) and isinstance(readings.grid.bin_width, Number):
-        search.about += f" The width of a bin is {readings.grid.bin_width.value}."
-    search.is_gap = first <= last
-    if readings.carries_rows:
-        # A gap takes one number more than it has bins, which stands for the row itself. Any other row has NULL.
-        from_bin, to_bin = (
-            named(name, search.measures[column]) for name, column in (("from_bin", first), ("to_bin", last))
-        )
-        has_time = ~stamp.is_null() if (clause.start, clause.end) != (None, None) else TRUE
-        search.measures = {
-            first: choose(has_time & (from_bin <= to_bin) & is_short, from_bin),
-            last: to_bin + 1,
-        }
-        search.about += " One number more stands for the row itself."
-        search.is_gap = TRUE
-    elif is_short != TRUE:
-        search.measures[last] = choose(is_short, search.measures[last])
-        search.about += " A gap that is too long has no last bin."
-
-    series = Series(readings, first, last, _most_bins(clause))
-    search.cut, search.is_long, search.uncut = series.cut, series.is_long, {series.chunk: first}
+    series = _measure(readings, search, has_blank)
     gaps = readings.target.find_gaps(search).then("per_gap", "Computes what the bins of a gap share.")
 
-    shared: dict[Expr, Expr] = {}
-
-    def per_gap(name: str, value: Expr) -> Expr:
-        if not value.args:
-            return value
-        column = scope.fresh(name)
-        readings.fence(gaps).columns[column] = shared[column] = named(column.sql, rewrite(value, shared.get))
-        return column
-
+    number: Expr = series.number
+    if readings.carries_rows:
+        number = named("added_bin", call("nullif", number, series.last))
     # The fence also keeps an outer filter from being pushed below the windows.
-    number = (
-        named("added_bin", call("nullif", series.number, last)) if readings.carries_rows else series.number
-    )
     rows, at = series.with_starts(readings.fence(series.expand(gaps)), number)
-    bins = Bins(rows, number, at, per_gap, {series.number} | columns_in(at.tick), sides, first_tied)
+    per_bin = {series.number} | columns_in(at.tick)
+    bins = Bins(rows, number, at, _computed_in(readings, gaps), per_bin, sides, first_tied)
+    is_wanted = readings.grid.exists(number, at)
     if readings.carries_rows:
         bins.is_added = ~number.is_null()
-    is_wanted = readings.grid.exists(number, at)
     if clause.one_row_per_bin:
-        bins.is_at_own = bins.has_row = at.equals(readings.moment)
-        bins.has_row = call("coalesce", bins.has_row, FALSE) if has_blank else bins.has_row
+        bins.is_at_own = at.equals(readings.moment)
+        bins.has_row = call("coalesce", bins.is_at_own, FALSE) if has_blank else bins.is_at_own
     elif clause.end is not None:
         is_wanted &= ~at.equals(readings.moment)
     if clause.end is not None:
         bins.is_past_own = readings.moment.precedes(at)
     bins.rows = rows.filtered(~bins.is_added | is_wanted)
     return bins
+
+
+def _computed_in(readings: Readings, gaps: Step) -> PerGap:
+    values: dict[Expr, Expr] = {}
+
+    def per_gap(name: str, value: Expr) -> Expr:
+        if not value.args:
+            return value
+        column = readings.scope.fresh(name)
+        readings.fence(gaps).columns[column] = values[column] = named(column.sql, rewrite(value, values.get))
+        return column
+
+    return per_gap
+
+
+def _measure(readings: Readings, search: Search, has_blank: bool) -> Series:
+    """Tells the search which bins each row owns."""
+    clause, grid, own = readings.clause, readings.grid, readings.place
+    first_bin, last_bin = readings.scope.fresh("first_bin"), readings.scope.fresh("last_bin")
+    first, last, is_short = _span(readings, search, has_blank)
+    search.about = "Numbers the first and the last bin that each row must add."
+    if isinstance(grid, Even) and isinstance(grid.bin_width, Number):
+        search.about += f" The width of a bin is {grid.bin_width.value}."
+    if readings.carries_rows:
+        first, last = named("first_added", first), named("last_added", last)
+        has_time = (clause.start, clause.end) == (None, None) or ~readings.stamp.is_null()
+        first, last = choose((first <= last) & is_short & has_time, first), last + 1
+        search.about += " One number more stands for the row itself."
+    else:
+        last, search.is_gap = choose(is_short, last), first_bin <= last_bin
+        search.about += " A gap that is too long has no last bin." * (is_short != TRUE)
+    search.measures, search.last_bin = {first_bin: first, last_bin: last}, last_bin
+
+    def is_on_start(number: Expr) -> Expr:
+        return number.ne(own.before) if grid.is_costly else grid.start(number).equals(readings.moment)
+
+    if readings.is_plain and clause.end is None and not readings.carries_rows:
+        search.place = own.holding, is_on_start
+    series = Series(readings, first_bin, last_bin, _most_bins(clause))
+    search.cut, search.is_long, search.uncut = series.cut, series.is_long, {series.chunk: first_bin}
+    return series
 
 
 def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Expr, Expr]:
@@ -111,15 +113,20 @@ def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Ex
     is_within = readings.limit(clause.max_gap, "MAX GAP")
 
     first, last = call("coalesce", search.on_previous(own.holding) + 1, low or own.holding), own.before
-    if isinstance(grid, Even) and not (
-        low or clause.aggregates or readings.clock.has_rests or not readings.axis.is_time
-    ):
-        first = grid.place(Moment(call("coalesce", previous + grid.bin_width, stamp))).holding  # one division
     before = readings.clock.moment(previous)
     if (
-        start is None and isinstance(grid, Even) and (_most_bins(clause) or 0) > 2
-    ):  # the gap before a first row is less than a bin
-        is_short = TRUE if clause.max_gap is None else is_first | is_within(before, readings.moment)
+        isinstance(grid, Even)
+        and grid.origin.rest == ZERO
+        and readings.axis.is_time
+        and not (low or clause.aggregates)
+    ):
+        # The same with one division.
+        first = grid.place(
+            Moment(call("coalesce", before.tick + grid.bin_width, readings.moment.tick))
+        ).holding
+    if start is None and isinstance(grid, Even) and (_most_bins(clause) or 0) > 2:
+        # MAX GAP is a whole bin or more, and the gap before a first row is less.
+        is_short = is_first | is_within(before, readings.moment)
     else:
         is_short = is_within(either(is_first, start or grid.start(own.holding), before), readings.moment)
     if clause.one_row_per_bin or end:

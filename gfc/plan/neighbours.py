@@ -19,7 +19,7 @@ def is_missing(column: Col) -> Expr:
 
 
 class Lookup(NamedTuple):
-    """Fetches `column` from the nearest row in which `known` is not NULL. A later row may be the row itself."""
+    """Fetches `column` from the nearest row where `known` is not NULL. A row counts as later than itself."""
 
     result: Col
     column: Col
@@ -61,8 +61,9 @@ class Search:
     numbers: set[Col] = field(default_factory=set)  # the columns that LINEAR fills
     previous: dict[Col, Col] = field(default_factory=dict)  # each holds a column of the row before
     following: dict[Col, Col] = field(default_factory=dict)
-    measures: dict[Col, Expr] = field(default_factory=dict)  # computed from those two; the last is `last_bin`
+    measures: dict[Col, Expr] = field(default_factory=dict)  # computed from those two
     about: str = "Tells input rows from bins."  # the comment on `measures`
+    last_bin: Col | None = None  # one of `measures`; a row where it is NULL is no gap
     is_gap: Expr = TRUE
     # Where only the rows beside a gap matter: each row's bin, and a test of whether it is on that bin's
     # start. Other rows may then be dropped unsorted.
@@ -97,6 +98,14 @@ class Search:
             pairs = [(value, column), (at, self.stamp)] * is_wanted
             self.lookups += [Lookup(result, own, column, side == "before") for result, own in pairs]
         return Sides(*found)
+
+    def first_tied(self, column: Col) -> Col:
+        """The first value among the rows that share a row's time."""
+        first = self.scope.fresh(f"{self.scope.stem(column)}_first", column)
+        order = [ascending(is_missing(column)), *self.order, *self.tie_order]
+        value = over(call("first_value", column), window("tied", [*self.keys, self.stamp], order))
+        self.rows = self.rows.then("first_tied", "Finds the first value at each time.", {first: value})
+        return first
 
     def window(self, name: str, order: Iterable[Expr], frame: str = "") -> Expr:
         return window(name, self.keys, order, frame)
@@ -133,9 +142,7 @@ def pair_up(search: Search, order: list[Expr]) -> Pairs:
     in_order = search.window("in_order", order, RUNNING)  # a frame of rows spares a search for peers
     columns = {new: over(call("lag", old), in_order) for old, new in search.previous.items()}
     columns |= {new: over(call("lead", old), in_order) for old, new in search.following.items()}
-    columns[position] = form(
-        "CAST({} AS INT)", over(call("row_number"), in_order)
-    )  # as lag takes no larger offset
+    columns[position] = op("offset", over(call("row_number"), in_order))
     measured = search.measure(search.rows.then("pairs", "Pairs each row with the one before it.", columns))
     if searched:
         is_later = ~search.previous_of(search.stamp).is_null()
@@ -189,7 +196,7 @@ def by_distance(search: Search, pairs: Pairs, rows: Step) -> Step:
 def in_one_window(
     search: Search, last_known: Callable[[Expr], Expr], next_known: Callable[[Expr], Expr]
 ) -> Step:
-    """For an engine whose IGNORE NULLS takes linear time. `last_known` gets a frame, and `next_known` none."""
+    """For an engine whose IGNORE NULLS takes linear time. Only `last_known` is given a frame."""
     order = search.order + search.tie_order
     in_order = search.window("in_order", order)
     earlier = search.window("earlier", order, "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING")

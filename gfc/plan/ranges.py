@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gfc import ir
-from gfc.plan.bins import Bins, Series, ask_for_values
+from gfc.plan.bins import Bins, Series, ask_for_values, search_in
 from gfc.plan.clock import Moment, either
 from gfc.plan.readings import Readings
 from gfc.plan.scope import Check
@@ -19,9 +19,8 @@ def in_ranges(readings: Readings, subquery: str) -> Bins:
     is_bin, row_at = scope.fresh("is_bin"), scope.fresh("row_at")
     bins = rows.branch({stamp: clock.stamp_of(at), is_bin: TRUE}, readings.grid.exists(series.number, at))
     about = "The input rows and the bins. A bin is sorted after the rows at its time."
-    search = readings.search(
-        union("mixed", about, readings.rows.branch({is_bin: FALSE, row_at: stamp}), bins), is_bin
-    )
+    mixed = union("mixed", about, readings.rows.branch({is_bin: FALSE, row_at: stamp}), bins)
+    search = search_in(readings, mixed, is_bin)
     sides, first_tied = ask_for_values(readings, search)
     previous, _, following, _ = search.look_around(row_at, after=clause.max_gap is not None)
     search.may_store, search.is_gap = False, is_bin | readings.carries_rows
@@ -71,9 +70,6 @@ def _ranges(readings: Readings, subquery: str) -> tuple[Step, list[Moment], Col,
     ends.where = readings.target.guard([check for check in checks if check.fault != FALSE])
     first, last = scope.fresh("first_bin"), scope.fresh("last_bin")
     low, high = (readings.grid.place(moment).before for moment in moments)
-    spans = readings.fence(ends).then(
-        "spans",
-        "Numbers the first and the last bin of each range.",
-        {first: bigint(low + 1), last: bigint(high)},
-    )
+    spans = readings.fence(ends).then("spans", "Numbers the first and the last bin of each range.")
+    spans.columns = {first: bigint(low + 1), last: bigint(high)}
     return readings.fence(spans).filtered(first <= last), moments, first, last

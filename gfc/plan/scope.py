@@ -36,7 +36,7 @@ class Scope:
         self.prefix = prefix
         # A template may render to any name, and a lone expression stands among the user's columns.
         self.column_prefix = prefix if not columns or any(column.templated for column in columns) else ""
-        self._taken = {column_of(column).key for column in columns}
+        self.taken = {column_of(column).key for column in columns}
         self._stems: dict[Col, str] = {}
         self.checks: list[Check] = []
         self.type_checks: list[Check] = []
@@ -49,6 +49,10 @@ class Scope:
         self.aggregates: set[Col] = set()
         self.input = Step("input", "The rows to fill.", is_whole=True, is_sealed=True)
         self.blanks: dict[Col, Expr] = {}  # for a column, a SELECT of its type that reads no row
+
+    def reserve(self, expressions: Iterable[str]) -> None:
+        """Keeps gfc's own columns from taking a name that the user's SQL may mention."""
+        self.taken.update(word for sql in expressions for word in re.findall(r"\w+", sql.lower()))
 
     def read(self, columns: Iterable[Col] = (), alias: str = "") -> Table:
         return Table(Ref(self.input), alias or self.alias, tuple(columns), is_open=True)
@@ -72,7 +76,7 @@ class Scope:
 
     def fresh(self, name: str, like: Col | None = None) -> Col:
         """A new column. `like` is the one whose values it holds."""
-        column = Col(free_name(self.column_prefix + name, self._taken), column=like.column if like else None)
+        column = Col(free_name(self.column_prefix + name, self.taken), column=like.column if like else None)
         self._stems[column] = self.stem(like) if like else name
         if like in self.blanks:
             self.blanks[column] = self.blanks[like]

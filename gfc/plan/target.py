@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from gfc import ir
-from gfc.errors import Error
 from gfc.ir import Kind
 from gfc.plan.clock import Clock, PerGap
 from gfc.plan.neighbours import Search, by_distance, in_two_passes, pair_up
@@ -36,10 +35,6 @@ from gfc.sql.printer import Spelling
 from gfc.sql.settings import fold_settings, gather_settings, read_by_join, read_by_subquery
 from gfc.sql.steps import STAR, Ref, Step, Table, star_of, union, whole
 from gfc.syntax import NUMBERS, Syntax
-
-
-class Unsupported(Error):
-    """The target cannot do this, or not without a schema."""
 
 
 class Line(NamedTuple):
@@ -169,7 +164,10 @@ class Target(ABC):
 
     @abstractmethod
     def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
-        """Gives `step` a row for each number from `first` to `last`, which is not before it."""
+        """Gives `step` a row for each number from `first` to `last`, which is not before it.
+
+        A target that cannot store also keeps a row whose `first` is NULL, with NULL as its number.
+        """
 
     def find_gaps(self, search: Search) -> Step:
         return in_two_passes(search, pair_up(search, search.order + search.tie_order), by_distance)
@@ -180,23 +178,15 @@ class Target(ABC):
 
     def check_names(self, scope: Scope, appended: list[Col]) -> None:
         """Makes the query fail if the input, whose columns are unknown, has one of these names."""
+        # The name means the input's column, which is NULL, if there is one. Else it means the outer one.
+        inner = "SELECT {0} FROM (SELECT * FROM {1} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
+        outer = f"(SELECT ({inner}) IS NULL\nFROM (SELECT 1 AS {{0}}) AS o)"
         for column in appended:
-            # The name means the input's column, which is NULL, if there is one. Else it means the outer one.
-            inner = (
-                "SELECT {0} FROM (SELECT * FROM {1} WHERE FALSE) AS i RIGHT JOIN (SELECT 1) AS one ON TRUE"
-            )
-            is_taken = form(
-                f"(SELECT ({inner}) IS NULL\nFROM (SELECT 1 AS {{0}}) AS o)",
-                Raw(column.sql),
-                Ref(scope.input),
-            )
-            scope.check(is_taken, name_is_taken(column))
+            scope.check(form(outer, Raw(column.sql), Ref(scope.input)), name_is_taken(column))
 
     def whole_row(self, star: Expr) -> Expr:
         """An input row of unknown columns as one value, for a target that cannot store."""
-        raise Unsupported(
-            f"{self.name} needs the list of the input's columns", "Give a schema, or select them by name."
-        )
+        raise NotImplementedError
 
     def unpack_rows(
         self, scope: Scope, rows: Step, row: Col, changed: list[Col], appended: list[Col]
@@ -206,9 +196,8 @@ class Target(ABC):
 
     def unite(self, result: Result) -> Step:
         """The input rows and the added ones, with the input's columns in the input's order."""
-        if result.relation.columns is None:
-            self.whole_row(star_of(result.input))
-        columns = [column_of(column) for column in result.relation.columns or ()]
+        assert result.relation.columns is not None, "a target must unite rows of unknown columns itself"
+        columns = [column_of(column) for column in result.relation.columns]
         added = self.added_rows(result.scope, result.bins, result.values)
         values: dict[Col, Expr] = {each: each if each in result.values else NULL for each in columns}
         branches = [

@@ -1,1 +1,1 @@
-"""SQL as data: expressions, steps, the passes that tidy them, and the printer. Nothing here knows the clause."""
+"""SQL as data: expressions, steps, passes and the printer. Nothing here knows the clause."""

@@ -33,6 +33,7 @@ _USUAL: dict[str, Callable[..., Expr]] = {
     "missing": Expr.is_null,
     "present": lambda value: ~value.is_null(),
     "any missing": lambda *values: any_of(value.is_null() for value in values),
+    "offset": lambda rows: rows,
     "ascending": lambda key: key,
     "nulls first": lambda key: key,
 }

@@ -31,11 +31,11 @@ def fold_settings(query: Query) -> None:
 
 
 def gather_settings(query: Query) -> None:
-    """Moves each `Once` to a step with one row. The user's own come first, where no column is in their reach."""
+    """Moves each `Once` to a step with one row. The user's own get a step that has no column in reach."""
     givens = Step("given", "Evaluates the expressions in the clause, each once.", is_stored=True)
     settings = Step("settings", "Computes what is the same for every row.", is_stored=True)
     found: dict[Expr, Expr] = {}
-    taken = {column.key for column in query.blank.columns}
+    taken = set(query.taken)
 
     def inside(node: Expr) -> Expr | None:
         if isinstance(node, Col) and node.column:

@@ -163,4 +163,5 @@ class Query:
     result: Step
     prefix: str  # of the CTEs' names
     column_prefix: str  # of the names that passes make
-    blank: Step  # one row, whose columns have the types of those in a `Once`
+    taken: set[str]  # names that those must not be
+    blank: Step | Table  # one row, whose columns have the types of those in a `Once`

@@ -79,7 +79,8 @@ class DuckDBClock(Clock):
         return case(*((when, time if is_native else cast_like(time, self.time)) for when, time in times))
 
     def read(self, value: Expr) -> Reading:
-        written = text(value)
+        # DuckDB 1.3.0 writes some zeros of a TIMESTAMP_NS as NUL.
+        written = named("written", call("replace", text(value), call("chr", 0), "0"))
         digits = call("regexp_extract", written, "[.][0-9]{6}([0-9]+)", 1)
         # A cast would round the digits past the microsecond.
         cut = named("to_micros", call("regexp_replace", written, "([.][0-9]{6})[0-9]+", "\\1"))

@@ -91,8 +91,8 @@ def _thin(search: Search, holding: Expr, is_on_start: Callable[[Expr], Expr]) ->
     )
     search.rows.joins.append(_joined(blocks, "m", keys | {block: block}, search.keys))
     search.rows.where = call("coalesce", op("&", marks[1], down(bit, 2)), 0).eq(0)
-    last_bin = list(search.measures)[-1]
-    search.measures[last_bin] = choose(~no_gap, search.measures[last_bin])
+    assert search.last_bin
+    search.measures[search.last_bin] = choose(~no_gap, search.measures[search.last_bin])
 
 
 def _has_long_series(search: Search) -> Expr:

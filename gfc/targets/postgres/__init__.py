@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 from gfc import ir
 from gfc.ir import Kind
 from gfc.plan.clock import Clock
-from gfc.plan.scope import Scope, column_of
+from gfc.plan.scope import Scope
 from gfc.plan.target import Line, Result, Target
-from gfc.sql.nodes import TRUE, Col, Expr, Op, call, cast, choose, columns_in, form, once, text, walk
+from gfc.sql.nodes import Col, Expr, Once, Op, call, cast, choose, form, once, text, walk
 from gfc.sql.printer import Spelling, with_colons
 from gfc.sql.steps import Query, Step, in_order
 from gfc.syntax import AggregateRule, Syntax
-from gfc.targets.postgres import rows, types, values
+from gfc.targets.postgres import records, rows, types, values
 from gfc.targets.postgres.clock import PostgresClock
 
 
 def _expect_few_rows(query: Query) -> None:
     """A high estimate starts JIT, which takes longer than it saves. A low one also gets a parallel sort."""
     for step in in_order(query.result):
-        if step.where != TRUE and not step.is_whole and step.role != "checked" and columns_in(step.where):
+        parts = walk(step.where, into=lambda node: not isinstance(node, Once))
+        if not step.is_whole and any(isinstance(node, Col) for node in parts):
             step.where = form("CASE WHEN {} THEN 1 END", step.where).eq(1)
+            if step.is_stored:  # by now the estimate is low enough
+                return
 
 
 class Postgres(Target):
@@ -52,6 +54,7 @@ class Postgres(Target):
         operations={
             "div": lambda *args: Op("/", args=args),
             "sign": lambda value: cast(call("sign", value), "INT"),
+            "offset": lambda rows: form("CAST({} AS INT)", rows),  # lag takes no BIGINT
             "nulls first": partial(form, "{} NULLS FIRST"),
             # The subquery keeps the planner from folding the cast in a branch that is not taken.
             "fail": lambda message: cast(form("(SELECT {})", message), "INT"),
@@ -77,13 +80,7 @@ class Postgres(Target):
         if type_.kind is not Kind.DECIMAL:
             return differs
         # pg_typeof has no scale, but the way that the column rounds a number shows it.
-        probe = (
-            "0e-99"
-            if (type_.scale or 0) > 0
-            else "5.1"
-            if not type_.scale
-            else "5.1" + "5" * 9 + f"e{-type_.scale}"
-        )
+        probe = "0e-99" if type_.scale is None or type_.scale > 0 else f"5.1e{-type_.scale}"
         rounded = text(call("ROW", cast(probe, type_.sql)))
         return choose(differs, True, text(types.parsed(text(probe), column)).ne(rounded))
 
@@ -111,44 +108,13 @@ class Postgres(Target):
         return call("generate_series", first, last)
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
-        return rows.through_records(scope, bins, values, scope.may_fence)
+        return records.through_records(scope, bins, values)
 
     def unite(self, result: Result) -> Step:
-        relation = result.relation
-        for name, time in result.on_added.items():
-            if isinstance(time, Col) and not time.type:  # a computed time has lost its column's digits
-                start = result.on_input[name]
-                if isinstance(start, types.Untyped):
-                    result.on_input[name] = types.field(start.record, time)
-                    continue
-                is_domain = once(
-                    "is_domain",
-                    call("pg_typeof", time).ne(call("pg_typeof", call("coalesce", time, form("NULL")))),
-                )
-                result.on_input[name] = types.field(
-                    choose(is_domain, types.parsed(start, time), call("ROW", start)), time
-                )
-        if relation.columns is not None:
-            for column in map(column_of, relation.columns):
-                if rows.has_size(column):
-                    result.values.setdefault(column, types.blank(column))
-            # Drivers read a per cent sign as a placeholder, and the user has not written this name.
-            columns = tuple(
-                replace(column, sql="U&" + column.sql.replace("\\", "\\\\").replace("%", "\\0025"))
-                if "%" in column.sql and column_of(column) not in result.values
-                else column
-                for column in relation.columns
-            )
-            return super().unite(replace(result, relation=replace(relation, columns=columns)))
-        # USING cannot compare json.
-        may_be_json = any(
-            isinstance(node, types.Untyped) and node.may_be_json for node in walk(*result.values.values())
-        )
-        if (
-            relation.order_is_seen
-            or may_be_json
-            or any(each.type and each.type.kind is Kind.UNORDERED for each in result.values)
-        ):
+        rows.type_bin_start(result)
+        if result.relation.columns is not None:
+            return super().unite(rows.with_every_column(result))
+        if result.relation.order_is_seen or rows.may_have_json(result):
             return rows.through_json(result)
         return rows.by_name(result, self.added_rows(result.scope, result.bins, result.values))
 

@@ -98,7 +98,7 @@ class PostgresClock(Clock):
             return self._typed(
                 self.time - back * _MICROSECOND if self.is_under_a_day else super().bin_start(own, start)
             )
-        # Taking away an interval would turn a date into a timestamp. As a difference, '1' is a day or a second.
+        # An interval would turn a date into a timestamp. As a difference of times, '1' is a day or a second.
         unit = _like(self.time - self.time, "1")
         whole = cast(back // choose(self.is_date, DAY, SECOND), "INT")
         return self.time - unit * whole - unit * cast(back % SECOND, "INT") // SECOND

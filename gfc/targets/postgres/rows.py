@@ -1,19 +1,16 @@
-"""Added rows for Postgres, which can neither cast like a column nor unite by name."""
+"""Unites added rows with the input's, although Postgres cannot unite by name."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 
-from gfc.plan.scope import Scope
+from gfc.ir import Kind
+from gfc.plan.scope import column_of
 from gfc.plan.target import UNITED, Result
 from gfc.sql.nodes import (
-    NULL,
-    Case,
-    Cast,
     Col,
     Expr,
-    Once,
     Raw,
     call,
     case,
@@ -28,62 +25,41 @@ from gfc.sql.nodes import (
     walk,
 )
 from gfc.sql.steps import STAR, Ref, Step, Table, union, whole
-from gfc.targets.postgres.types import Untyped, from_catalog, name_of
+from gfc.targets.postgres.records import NEVER, each_result, has_size
+from gfc.targets.postgres.types import Untyped, blank, field, from_catalog, name_of, parsed
 from gfc.targets.postgres.values import ALL_DIGITS, TEXT_IS_EXACT
 
 _PAIRS = 50  # that jsonb_build_object takes
-# The planner must not see that a branch which only lends its type is empty, or EXPLAIN finds no field names.
-_NEVER = Raw("(SELECT FALSE)")
 
 
-def has_size(column: Col) -> bool:
-    """Whether its type may have a length or a scale, which an expression loses."""
-    return column.type is None or "(" in column.type.sql
-
-
-def _each_result(value: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    if isinstance(value, Case):
-        return value.map_results(lambda result: _each_result(result, change))
-    return value if value == NULL else change(value)
-
-
-def through_records(scope: Scope, bins: Step, values: dict[Col, Expr], is_fenced: bool) -> Step:
-    """Gives each value its column's type, by way of a record whose row type says so."""
-    packed = {
-        column: scope.fresh(f"{scope.stem(column)}_record")
-        for column, value in values.items()
-        if any(isinstance(node, Untyped) for node in walk(value))
-        or (
-            column in scope.blanks
-            and has_size(column)
-            and value != column
-            and not isinstance(value, Cast | Once)
-        )
-    }
-    about = "Gives each new row its time and values."
-    if not packed:
-        return bins.then("added", about, values)
-    types: dict[Col, Expr] = {}
-    records: dict[Col, Expr] = {}
-    for column, value in values.items():
-        name = packed.get(column, column)
-        types[name] = name if column in packed else scope.probe(column) if column in scope.blanks else NULL
-        records[name] = (
-            value
-            if column not in packed
-            else _each_result(
-                value, lambda each: each.record if isinstance(each, Untyped) else call("ROW", each)
+def type_bin_start(result: Result) -> None:
+    """A time that is computed from a column of unknown type has lost that column's digits."""
+    for name, time in result.on_added.items():
+        if isinstance(time, Col) and not time.type:
+            start = result.on_input[name]
+            is_domain = once(
+                "is_domain", call("pg_typeof", time).ne(form("pg_typeof(coalesce({}, NULL))", time))
             )
-        )
-    ones = (
-        form("(SELECT {} AS f1) AS {}", scope.probe(column), Raw(name.sql)) for column, name in packed.items()
-    )
-    about += " The empty first branch says what types the records hold."
-    rows = union("records", about, whole(Table(listed(ones)), types, _NEVER), whole(bins, records))
-    rows.is_fenced = is_fenced
-    return rows.then(
-        "added", "Unpacks the records.", {column: form("({}).f1", name) for column, name in packed.items()}
-    )
+            record = choose(is_domain, parsed(start, time), call("ROW", start))
+            result.on_input[name] = field(start.record if isinstance(start, Untyped) else record, time)
+
+
+def with_every_column(result: Result) -> Result:
+    """Prepares to list the input's columns, among them those that the user has not written."""
+    columns = []
+    for column in result.relation.columns or ():
+        if has_size(own := column_of(column)):  # a bare NULL would take that size away
+            result.values.setdefault(own, blank(own))
+        if "%" in column.sql and own not in result.values:  # drivers read it as a placeholder
+            column = replace(column, sql="U&" + column.sql.replace("\\", "\\\\").replace("%", "\\0025"))
+        columns.append(column)
+    return replace(result, relation=replace(result.relation, columns=tuple(columns)))
+
+
+def may_have_json(result: Result) -> bool:
+    """USING cannot compare it."""
+    constants = (node.may_be_json for node in walk(*result.values.values()) if isinstance(node, Untyped))
+    return any(constants) or any(each.type and each.type.kind is Kind.UNORDERED for each in result.values)
 
 
 def _document(value: Expr, column: Col) -> Expr:
@@ -94,19 +70,14 @@ def _document(value: Expr, column: Col) -> Expr:
         f"this session's DateStyle, extra_float_digits or array_nulls would change {column.label}: "
         "name the columns or give a schema"
     )
+    is_plain = op("~", Raw("typcategory"), "[BEINSTUV]") & op("!~", Raw("typname"), "^float")
     ways = case(
         (Raw("typcategory = 'D' OR typname ~ '^json'"), "json"),
-        (
-            TEXT_IS_EXACT | (op("~", Raw("typcategory"), "[BEINSTUV]") & op("!~", Raw("typname"), "^float")),
-            "text",
-        ),
+        (TEXT_IS_EXACT | is_plain, "text"),
         (Raw("typname").eq("float8"), "digits"),
         otherwise=text(refusal),
     )
-    way = once(
-        f"{name_of(column)}_travels_as",
-        from_catalog(ways, column),
-    )
+    way = once(f"{name_of(column)}_travels_as", from_catalog(ways, column))
     digits = form("(SELECT to_char(f, {}) FROM coalesce(ROW({})) AS f (f float8))", ALL_DIGITS, value)
     lost = fail(f"to keep a JSON null in {column.label}, name the columns or give a schema")
     as_json = choose(call("to_jsonb", value).eq("null"), call("to_jsonb", lost), call("to_jsonb", value))
@@ -120,24 +91,19 @@ def _populated(row: Expr, values: dict[Col, Expr]) -> Expr:
     for column, value in values.items():
         is_folded = column.is_templated and not column.sql.startswith('"')
         key = form("(parse_ident({}))[1]", column.label) if is_folded else column.label
-        pairs.append(listed([key, _each_result(value, partial(_document, column=column))]))
-    objects = [
-        call("jsonb_build_object", *pairs[first : first + _PAIRS]) for first in range(0, len(pairs), _PAIRS)
-    ]
-    return (
-        call("jsonb_populate_record", row, op("||", *objects) if objects[1:] else objects[0])
-        if pairs
-        else row
-    )
+        pairs.append(listed([key, each_result(value, partial(_document, column=column))]))
+    objects = [call("jsonb_build_object", *pairs[at : at + _PAIRS]) for at in range(0, len(pairs), _PAIRS)]
+    return call("jsonb_populate_record", row, reduce(partial(op, "||"), objects)) if pairs else row
 
 
 def through_json(result: Result) -> Step:
     scope, row = result.scope, result.scope.fresh("new_row")
-    nulls = "(SELECT CAST(n.* AS RECORD)\nFROM (SELECT i.* FROM (SELECT 1) AS one LEFT JOIN {} AS i ON FALSE) AS n)"
+    no_values = "SELECT i.* FROM (SELECT 1) AS one LEFT JOIN {} AS i ON FALSE"
+    nulls = f"(SELECT CAST(n.* AS RECORD)\nFROM ({no_values}) AS n)"
     varying = {column: value for column, value in result.values.items() if columns_in(value) & result.per_bin}
     shared = {column: value for column, value in result.values.items() if column not in varying}
     gap_row = result.per_gap("gap_row", _populated(once("empty_row", form(nulls, Ref(scope.input))), shared))
-    typed = whole(scope.read(alias="i"), {row: Raw("CAST(i.* AS RECORD)")}, _NEVER)
+    typed = whole(scope.read(alias="i"), {row: Raw("CAST(i.* AS RECORD)")}, NEVER)
     about = "Builds each new row as a record. The empty first branch lends it the type of an input row."
     rows = union("added", about, typed, whole(result.bins, {row: _populated(gap_row, varying)}))
     rows.is_fenced = True
@@ -145,34 +111,24 @@ def through_json(result: Result) -> Step:
         name: form("({}).{}", row, Raw(value.sql)) if isinstance(value, Col) else value
         for name, value in result.on_added.items()
     }
-    return union(
-        "",
-        UNITED,
-        result.input_rows(),
-        whole(rows, {STAR: form("({}).*", row)} | appended),
-    )
+    return union("", UNITED, result.input_rows(), whole(rows, {STAR: form("({}).*", row)} | appended))
 
 
 def by_name(result: Result, added: Step) -> Step:
-    """For a query that cannot see the order of the columns. USING moves its own to the front in both branches."""
+    """For a query that cannot see the order of the columns. USING moves its own to the front of both."""
     scope, names = result.scope, listed(Raw(column.sql) for column in result.values)
     # A join on NULL is not run. Nothing can see that column, whose name differs for each clause.
     never = Raw(f"{scope.prefix}never{result.relation.number}")
-    new = whole(
-        added,
-        {column: column for column in result.values} | result.on_added,
-        role="new_rows",
-        comment="The added rows.",
-    )
-    padded = "(SELECT {}, CAST(NULL AS INT) AS {{0}} FROM {}{})"
-    moved = (
-        f"{padded.format('*', '{2}', '')} AS i\nLEFT JOIN {padded.format('{1}', '{2}', ' WHERE FALSE')} AS e"
-    )
-    blanked = (
-        f"{padded.format('*', '{2}', ' WHERE FALSE')} AS e\nRIGHT JOIN {padded.format('*', '{3}', '')} AS a"
-    )
-    first, second = (
-        Table(form(sql + " USING ({0}, {1})", never, names, Ref(scope.input), *more))
-        for sql, more in ((moved, ()), (blanked, (Ref(new),)))
-    )
-    return union("", UNITED, result.input_rows(source=first), whole(second, {STAR: Raw("*")}))
+    own: dict[Col, Expr] = {column: column for column in result.values}
+    new = Ref(whole(added, own | result.on_added, role="new_rows", comment="The added rows."))
+
+    def side(columns: Expr, source: Expr, where: str = "") -> Expr:
+        return form(f"(SELECT {{}}, NULL::INT AS {{}} FROM {{}}{where})", columns, never, source)
+
+    def joined(kind: str, left: Expr, right: Expr) -> Table:
+        return Table(form(f"{{}} AS l\n{kind} JOIN {{}} AS r USING ({{}}, {{}})", left, right, never, names))
+
+    star, source = Raw("*"), Ref(scope.input)
+    moved = joined("LEFT", side(star, source), side(names, source, " WHERE FALSE"))
+    blanked = joined("RIGHT", side(star, source, " WHERE FALSE"), side(star, new))
+    return union("", UNITED, result.input_rows(source=moved), whole(blanked, {STAR: star}))

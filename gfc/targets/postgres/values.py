@@ -43,7 +43,7 @@ def linear(scope: Scope, line: Line) -> Expr:
     if type_ and type_.kind is Kind.FLOAT:
         return line.as_float() if line.is_double else cast(line.as_float(), type_.sql)
     low, high = cast(line.before, "NUMERIC"), cast(line.after, "NUMERIC")
-    # A quotient keeps its dividend's places. With twenty more than the column has, it rounds as the exact one.
+    # A quotient keeps its dividend's places. With twenty more than the column, it rounds as the exact one.
     exact = low + (high - low) * line.part * Raw("1.00000000000000000000") / line.span
     if type_:
         return cast(exact, type_.sql)

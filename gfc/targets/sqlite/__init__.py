@@ -38,7 +38,8 @@ class SQLite(Target):
         has_time_types=False,
         name_quote="`",  # an unknown name in double quotes is silently taken for a string
         # Drivers read a per cent sign as a placeholder, so the format is given another mark.
-        shift_time="strftime(replace('@Y-@m-@d @H:@M:@f', '@', char(37)), {time}, 'auto', '{seconds} seconds')",
+        shift_time="strftime(replace('@Y-@m-@d @H:@M:@f', '@', char(37)), "
+        "{time}, 'auto', '{seconds} seconds')",
     )
     spelling = Spelling(
         types={Kind.INTEGER: "INTEGER", Kind.FLOAT: "REAL", Kind.TEXT: "TEXT"},
@@ -98,7 +99,7 @@ class SQLite(Target):
         return first + number * stride
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
-        """Lends each value its column's affinity. Else `v > '0'` fails on added rows, and from 3.41 on all."""
+        """Lends each value its column's affinity. Else `v > '0'` fails: from 3.41, on input rows too."""
         # A compound subquery has the affinity of its last branch.
         lent = {
             column: form("(SELECT {} UNION ALL {})", column, scope.blanks[column])

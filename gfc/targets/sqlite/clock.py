@@ -45,11 +45,10 @@ def _zone(time: Expr) -> Expr:
     return call("ltrim", call("substr", time, 17), ":.0123456789")
 
 
-def _to_utc(zone: Expr) -> Expr:
+def _to_utc(code: Expr) -> Expr:
     """The seconds to add to a time in that zone. NULL if it is malformed."""
-    code = call("trim", zone)
     with_colon = op("||", call("substr", code, 1, 3), ":", call("substr", op("||", code, "00"), 4, 2))
-    written = choose(op("IN", call("length", code), Raw("(3, 5)")), with_colon, zone)
+    written = choose(op("IN", call("length", code), Raw("(3, 5)")), with_colon, code)
     return call("unixepoch", op("||", "1970-01-01 00:00", written))
 
 
@@ -109,13 +108,13 @@ class SQLiteClock(Clock):
         )
         quick = choose(is_common & (call("substr", time, 9, 2) < "29"), call("unixepoch", time))
         is_unix = is_class(time, "integer") & form("{} BETWEEN -62135596800 AND 253402300799", time)
-        slow = self._let(from_parts, minute=minute, seconds=seconds, zone=_zone(time))
+        slow = self._let(from_parts, minute=minute, seconds=seconds, zone=call("trim", _zone(time)))
         return call("coalesce", quick * SECOND, choose(is_unix, time * SECOND, slow), otherwise)
 
     def stamp(self) -> Expr:
         time = self.time
         wrong = fail(f"{time.label} must be ISO-8601 text or whole Unix seconds, not", time)
-        stamp = self._parsed(time, choose(~time.is_null(), wrong))
+        stamp = self._parsed(time, wrong)
         if not self.has_fine_bins:
             return stamp
         return self._let(lambda stamp: self._checked(self.in_ticks(self._split(stamp)).tick), stamp=stamp)
@@ -178,7 +177,7 @@ class SQLiteClock(Clock):
         length = per_gap("time_length", call("length", model) - call("length", zone))
         local = call(
             "datetime",
-            seconds - per_gap("to_utc", _to_utc(zone)),
+            seconds - per_gap("to_utc", _to_utc(named("zone_code", call("trim", zone)))),
             "unixepoch",
         )
         local = call("replace", local, " ", call("substr", op("||", model, " "), 11, 1))
@@ -214,7 +213,7 @@ class SQLiteClock(Clock):
         for kind, since in (("instant", Raw("since")), ("wall", Raw("since") + Raw("seconds"))):
             columns[Col(f"{kind}_from")] = since * SECOND
             columns[Col(f"{kind}_to")] = form("lead({}, 1, 9e18) OVER (ORDER BY since)", since * SECOND)
-        about = "Each period of the zone with its offset. Those nearest to now come first, so a search ends early."
+        about = "Each period of the zone with its offset. The nearest come first, so a search ends early."
         step = whole(Table(changes), columns, role="zone", comment=about)
         step.is_stored, step.ending = True, Raw("ORDER BY abs(since - unixepoch())")
         return step

@@ -156,7 +156,8 @@ def _wide(scope: Scope, low: Expr, high: Expr, line: Line) -> Expr:
     ]
     added = op("&", op(">>", part, bit), 1) * (high % span - low % span)
     again = [bit - 1, base, (twice + rest // span) * 2, rest % span * 2 + added]
-    product = "(WITH RECURSIVE p ({}) AS (\nSELECT {}\nUNION ALL SELECT {} FROM p WHERE {} > -2)\nSELECT {} FROM p WHERE {} = -2)"
+    steps = "p ({}) AS (\nSELECT {}\nUNION ALL SELECT {} FROM p WHERE {} > -2)"
+    product = f"(WITH RECURSIVE {steps}\nSELECT {{}} FROM p WHERE {{}} = -2)"
     return form(
         product,
         listed(names),
