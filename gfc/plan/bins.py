@@ -45,7 +45,8 @@ def search_in(readings: Readings, rows: Step, *marks: Expr, may_lack_time: bool 
     ties = [ascending(column_of(column), may_be_null=True) for column in sortable]
     if clause.tie_break and tied:  # whoever orders ties expects them, and then one sort is the cheapest
         order, ties = [*order, *map(_sort_key, clause.tie_break), *ties], []
-    return Search(readings.scope, rows, keys, stamp, order, ties, may_store=not readings.passes_filters)
+    may_store = not readings.passes_filters
+    return Search(readings.scope, rows, keys, stamp, order, ties, may_store, clause.filters_keep_series)
 
 
 def _sort_key(key: SortKey) -> Expr:

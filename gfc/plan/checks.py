@@ -21,7 +21,10 @@ def check_clause(readings: Readings) -> None:
 
 def _check_types(readings: Readings) -> None:
     """The axis has checked the time. A column that is only copied may have any type."""
-    relied_on = list(readings.keys) if readings.passes_filters else []
+    relation = readings.clause.relation
+    # A filter on a key may run before the fill, as the key's type lets it.
+    is_filtered = relation.may_be_filtered and readings.clause.filters_keep_series
+    relied_on = list(readings.keys) if is_filtered else []
     for fill in readings.clause.fills:
         is_left_unsorted = fill.column.type is not None and fill.column.type.kind is Kind.UNORDERED
         if fill.method in (Method.LINEAR, Method.CONSTANT) or is_left_unsorted:

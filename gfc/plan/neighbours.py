@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gfc.plan.scope import Scope
 from gfc.sql.nodes import FALSE, TRUE, Col, Expr, call, choose, form, named, op, rewrite
+from gfc.sql.passes import Layer
 from gfc.sql.steps import Step, ascending, over, union, window
 
 RUNNING = "ROWS UNBOUNDED PRECEDING"
@@ -57,6 +58,7 @@ class Search:
     order: list[Expr]
     tie_order: list[Expr]  # what orders rows that are equal by `order`
     may_store: bool
+    filters_keep_series: bool  # equal keys are alike, so an outer filter on them keeps or drops whole series
     lookups: list[Lookup] = field(default_factory=list)
     numbers: set[Col] = field(default_factory=set)  # the columns that LINEAR fills
     previous: dict[Col, Col] = field(default_factory=dict)  # each holds a column of the row before
@@ -193,10 +195,11 @@ def by_distance(search: Search, pairs: Pairs, rows: Step) -> Step:
     return rows.then("fetched", "Fetches the values from there.", fetched)
 
 
-def in_one_window(
-    search: Search, last_known: Callable[[Expr], Expr], next_known: Callable[[Expr], Expr]
-) -> Step:
-    """For an engine whose IGNORE NULLS takes linear time. Only `last_known` is given a frame."""
+def in_one_window(search: Search, last_known: str, next_known: str, more: Callable[[Expr], Layer]) -> Step:
+    """For an engine whose IGNORE NULLS takes linear time.
+
+    The two templates call such functions, the first over a frame. `more` gives further columns over a window.
+    """
     order = search.order + search.tie_order
     in_order = search.window("in_order", order)
     earlier = search.window("earlier", order, "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING")
@@ -208,7 +211,8 @@ def in_one_window(
     }
     columns |= {new: over(call("lead", old), in_order) for old, new in search.following.items()}
     for lookup in search.lookups:
-        later = call("coalesce", lookup.value, over(next_known(lookup.value), in_order))
-        columns[lookup.result] = over(last_known(lookup.value), earlier) if lookup.is_earlier else later
+        later = call("coalesce", lookup.value, over(form(next_known, lookup.value), in_order))
+        columns[lookup.result] = over(form(last_known, lookup.value), earlier) if lookup.is_earlier else later
+    columns |= more(in_order)
     pairs = search.rows.then("pairs", "Gives each row the time before it, and the nearest values.", columns)
     return search.cut(search.measure(pairs).filtered(search.is_gap))

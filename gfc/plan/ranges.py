@@ -58,7 +58,7 @@ def _ranges(readings: Readings, subquery: str) -> tuple[Step, list[Moment], Col,
         assert point is not None
         own = scope.fresh(f"{name}_given")
         if isinstance(point, ir.Expression):
-            listed.columns[own] = Raw(f"({point.sql})")
+            listed.columns[own] = Raw(point.sql)
         moment, misfit = readings.bound(point, name, label, own)
         checks.append(Check(misfit, f"{label} has part of a day, and {time.label} is a DATE"))
         parts: list[Expr] = []

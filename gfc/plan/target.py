@@ -27,8 +27,10 @@ from gfc.sql.nodes import (
     form,
     given,
     listed,
+    named,
     once,
     op,
+    text,
 )
 from gfc.sql.passes import Layer, Pass, merge_steps, name_repeats, prune
 from gfc.sql.printer import Spelling
@@ -79,7 +81,7 @@ class Result:
 
 UNITED = "The input rows, and the added ones."
 # For an engine that works out `typeof` as it plans, and makes a join of each subquery.
-JOINING_PASSES = (prune, fold_settings, gather_settings, name_repeats, merge_steps, read_by_join, prune)
+JOINING_PASSES = (prune, fold_settings, gather_settings, read_by_join, name_repeats, merge_steps, prune)
 
 
 class Target(ABC):
@@ -113,8 +115,9 @@ class Target(ABC):
 
     def whole_number(self, value: Expr) -> Expr:
         """A number or text as a BIGINT, or NULL if it is no whole number."""
-        number = form("TRY_CAST({} AS BIGINT)", value)
-        return choose(number.eq(form("TRY_CAST({} AS DECIMAL(38, 9))", value)), number)
+        exact = named("exact", form("TRY_CAST({} AS DECIMAL(38, 9))", text(value)))
+        number = form("TRY_CAST({} AS BIGINT)", exact)
+        return choose(number.eq(exact), number)
 
     @abstractmethod
     def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock: ...
@@ -131,20 +134,19 @@ class Target(ABC):
         stem = scope.stem(column)
         value = Raw(constant.sql) if constant.is_literal else given(f"{stem}_given", constant.sql)
         if constant.sql not in ("0", "NULL"):
-            is_truth = (
-                self.is_kind(value, Kind.BOOLEAN) if constant.kind is None else constant.kind is Kind.BOOLEAN
-            )
-            is_whole = constant.kind is Kind.INTEGER or ~self.whole_number(value).is_null()
+            is_truth = constant.kind is Kind.BOOLEAN if constant.kind else self.is_kind(value, Kind.BOOLEAN)
             is_number = constant.kind in NUMBERS and constant.sql != "1"
-            misfit = (
-                self.cast_like(value, column, Kind.OTHER, or_null=True).is_null()
-                | (self.is_kind(column, *NUMBERS) & is_truth)
-                | (self.is_kind(column, Kind.BOOLEAN) & is_number)
-                | (self.is_kind(column, Kind.INTEGER) & ~expr(is_whole))
-            )
+            has_fraction = constant.kind is not Kind.INTEGER and self.whole_number(value).is_null()
+            misfit = self.cast_like(value, column, Kind.OTHER, or_null=True).is_null()
+            # The cast would take these, as it rounds a number and turns truth into one and back.
+            wrongs = {NUMBERS: is_truth, (Kind.BOOLEAN,): is_number, (Kind.INTEGER,): has_fraction}
+            for kinds, is_wrong in wrongs.items():
+                is_such = expr(column.type.kind in kinds) if column.type else self.is_kind(column, *kinds)
+                misfit |= is_such & is_wrong
             is_given = TRUE if constant.kind else ~value.is_null()
             scope.check(is_given & misfit, f"the CONSTANT does not fit the column {column.label}")
-        return once(f"{stem}_constant", self.cast_like(value, column, Kind.OTHER))
+        # A value that does not fit must leave it to the check to say so.
+        return once(f"{stem}_constant", self.cast_like(value, column, Kind.OTHER, or_null=not constant.kind))
 
     def bind(self, layers: list[Layer], body: Expr) -> Expr:
         """One expression that computes the values of each layer once, and then `body`."""

@@ -271,7 +271,7 @@ def once(name: str, value: Expr) -> Expr:
 
 
 def given(name: str, sql: str) -> Expr:
-    return Given(name, args=(Raw(f"({sql})"),))
+    return Given(name, args=(form("{}", Raw(sql), is_atom=False),))
 
 
 def case(*arms: tuple[Operand, Operand], otherwise: Operand = NULL) -> Expr:

@@ -125,15 +125,22 @@ def name_values(
 
     for root in roots:
         visit(root)
-    unnamed: set[Expr] = set()
-    while True:
+
+    def without(unnamed: set[Expr]) -> _Naming:
         naming = _Naming(mentions, unnamed, prefix, set(taken), longest, spared)
         for root in roots:
             naming.shorten(root)
-        poor = [saved for saved in naming.savings if sum(saved.values()) < _STEP_COST]
-        if not poor:
-            return naming.layers, naming.shorten
-        unnamed.update(poor[0])
+        return naming
+
+    best = without(set())
+    while True:
+        # A layer that saves less than it costs goes, unless what it held would need a layer all the same.
+        poor = (saved for saved in best.savings if sum(saved.values()) < _STEP_COST)
+        tries = (without(best.unnamed | set(saved)) for saved in poor)
+        better = next((each for each in tries if len(each.layers) < len(best.layers)), None)
+        if better is None:
+            return best.layers, best.shorten
+        best = better
 
 
 @dataclass

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
-from gfc.sql.nodes import Col, Expr, Given, Once, Raw, form, named, rewrite, walk
+from gfc.sql.nodes import Col, Expr, Given, Once, Op, Raw, all_of, form, named, once, rewrite, walk
 from gfc.sql.passes import free_name, prune
 from gfc.sql.steps import Join, Query, Ref, Step, Table, in_order, scalar
 
@@ -24,6 +25,8 @@ def fold_settings(query: Query) -> None:
     def in_place(node: Expr) -> Expr | None:
         if isinstance(node, Once) and not any(isinstance(each, Given | Ref) for each in walk(node)):
             return named(node.name, rewrite(node.args[0], in_place))
+        if isinstance(node, Once) and isinstance(value := node.args[0], Op) and value.name == "AND":
+            return all_of(rewrite(once(node.name, part), in_place) for part in value.args)
         return None
 
     for step in in_order(query.result):
@@ -66,12 +69,37 @@ def read_by_subquery(query: Query) -> None:
 
 
 def read_by_join(query: Query) -> None:
-    """For an engine that would plan each subquery as a join of its own."""
+    """For an engine that would plan each subquery as a join of its own. A run of steps shares one join."""
+    steps = in_order(query.result)
+    readers = Counter(each for step in steps for each in step.inputs())
+    joiners: set[Step] = set()
 
-    def read(node: Expr) -> Expr | None:
-        return form("{}.{}", Ref(node.step), Raw(node.name)) if isinstance(node, Setting) else None
+    def joiner(step: Step) -> Step:
+        """The step that joins for this one: the first of its run, so that no sort carries the values."""
+        source = step.source
+        if step in joiners or step.is_sealed:
+            return step
+        is_in_run = (
+            isinstance(source, Step) and readers[source] < 2 and (source.is_plain or source.makes_rows)
+        )
+        if isinstance(source, Step) and (source in joiners or (is_in_run and not source.is_sealed)):
+            return joiner(source)
+        step.source = Step("with_settings", "Puts what is computed once beside each row.", source)
+        joiners.add(step.source)
+        return step.source
 
-    for step in in_order(query.result):
-        settings = dict.fromkeys(node.step for node in walk(*step.expressions()) if isinstance(node, Setting))
-        step.change_expressions(partial(rewrite, change=read))
-        step.joins[:0] = [Join("CROSS JOIN", Table(Ref(each), "", (*each.columns,))) for each in settings]
+    def read(step: Step, node: Expr) -> Expr | None:
+        if not isinstance(node, Setting):
+            return None
+        joins, value = joiner(step), form("{}.{}", Ref(node.step), Raw(node.name))
+        join = Join("CROSS JOIN", Table(Ref(node.step), "", (*node.step.columns,)))
+        if join not in joins.joins:
+            joins.joins.append(join)
+        if joins is step:
+            return value
+        joins.columns[Col(node.name)] = value
+        return Col(node.name)
+
+    for step in steps:
+        step.change_expressions(partial(rewrite, change=partial(read, step)))
+    prune(query)

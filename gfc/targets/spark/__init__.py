@@ -13,10 +13,26 @@ from gfc.plan.exact import exactly
 from gfc.plan.neighbours import Search, in_one_window
 from gfc.plan.scope import Check, Scope, first_message
 from gfc.plan.target import JOINING_PASSES, UNITED, Line, Target, name_is_taken
-from gfc.sql.nodes import TRUE, Col, Expr, Op, Raw, call, case, cast, choose, fail, form, listed
+from gfc.sql.nodes import (
+    FALSE,
+    NULL,
+    TRUE,
+    Col,
+    Expr,
+    Op,
+    Raw,
+    call,
+    case,
+    cast,
+    choose,
+    fail,
+    form,
+    listed,
+    op,
+)
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling
-from gfc.sql.steps import STAR, Join, Ref, Step, Table, whole
+from gfc.sql.steps import STAR, Join, Ref, Step, Table, over, union, whole
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Quoting, Syntax
 from gfc.targets.spark import types
 from gfc.targets.spark.clock import SparkClock
@@ -133,11 +149,19 @@ class Spark(Target):
         return call("explode_outer", call("sequence", first, last, *[stride] * (stride > 1)))
 
     def find_gaps(self, search: Search) -> Step:
-        return in_one_window(
-            search,
-            lambda value: form("last({}) IGNORE NULLS", value),
-            lambda value: form("lead({}) IGNORE NULLS", value),
-        )
+        def own_keys(window: Expr) -> Layer:
+            """Spark pushes any filter on a key below the window, even one that tells equal keys apart.
+
+            It cannot where the key comes out of the window.
+            """
+            keys = [key for key in search.keys if isinstance(key, Col) and not search.filters_keep_series]
+            may_differ = (op("RLIKE", call("typeof", key), "collate|float|double") for key in keys)
+            return {
+                key: choose(when, over(call("lag", key, 0), window), key)
+                for key, when in zip(keys, may_differ, strict=True)
+            }
+
+        return in_one_window(search, "last({}) IGNORE NULLS", "lead({}) IGNORE NULLS", own_keys)
 
     def check_names(self, scope: Scope, appended: list[Col]) -> None:
         for column in appended:
@@ -168,8 +192,10 @@ class Spark(Target):
             Table(Ref(rows), step),
             {STAR: Raw("r.changed.*")} | {each: Raw(f"{step}.{each.sql}") for each in appended},
         )
-        result.joins, result.comment = [Join("JOIN", Table(packed, "r"))], UNITED
-        return result
+        result.joins = [Join("JOIN", Table(packed, "r"))]
+        # SET spells a name as the clause does, and a UNION as its first branch does.
+        names = whole(scope.read(), {STAR: Raw("*")} | dict.fromkeys(appended, NULL), FALSE)
+        return union("", UNITED + " The empty first branch names the columns.", names, result)
 
 
 TARGET = Spark()
