@@ -87,7 +87,8 @@ class Readings:
             rows = rows.filtered(self.clock.has_time())
         elif self.clause.relation.columns is None:
             packed = {self.row: self.target.whole_row(star_of(self.scope.read()))}
-            rows.source = Step("rows", "Packs each input row into one value.", rows.source, packed)
+            about = "Packs each input row into one value."
+            rows.source = Step("rows", about, rows.source, packed, is_sealed=True)
         start = "the origin" if self.zero != ZERO else "1970" if self.axis.is_time else "zero"
         rows = rows.then("readings", f"Counts each time in {clock.unit} from {start}.")
         rows.columns[self.stamp] = clock.stamp() - self.zero

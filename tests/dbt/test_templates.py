@@ -1,6 +1,5 @@
 """The branches of a generated model, and the warning about incremental filters."""
 
-
 import pytest
 
 import gfc
