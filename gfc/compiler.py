@@ -109,12 +109,13 @@ def clauses(
     return sorted(found, key=lambda resolved: resolved.site.clause)
 
 
-def untyped(text: str, target: str, schema: Schema) -> list[ir.Stored]:
-    """Returns the columns of dbt models whose types would shorten a template's SQL."""
-    rewriters = _compile(_source(text, target), target, schema, template=True)
-    return [
-        column for each in rewriters for place in each.follower.places.values() for column in place.untyped
-    ]
+def untyped(text: str, target: str, schema: Schema) -> dict[ir.Stored, str]:
+    """Returns the columns of dbt models whose types a template's clauses lack, each with a likely type."""
+    found: dict[ir.Stored, str] = {}
+    for rewriter in _compile(_source(text, target), target, schema, template=True):
+        for place in rewriter.follower.places.values():
+            found |= place.untyped
+    return found
 
 
 def sites(text: str, target: str, *, template: bool | None = None) -> list[Site]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from gfc.compiler import Edit, edits, splice, untyped
 from gfc.errors import CompileError
 from gfc.front.follow.schema import ModelTypes
+from gfc.front.lex.names import model_key
 from gfc.front.lex.source import Source
 from gfc.front.lex.templates import mask
 from gfc.targets import load
@@ -44,12 +46,22 @@ def compile_model(text: str, settings: Settings, newline: str = "\n") -> str:
 
 
 def type_hint(text: str, settings: Settings) -> str | None:
-    """Says which columns' types would shorten the model."""
-    lacking: dict[str, dict[str, None]] = {}
-    for place in untyped(text, settings.targets[0], settings.types):
-        lacking.setdefault(place.table, {})[place.column] = None
-    listed = "; ".join(f"{', '.join(columns)} in {model}" for model, columns in lacking.items())
-    return f"the SQL would be shorter with a data_type for {listed}" if lacking else None
+    """Names the columns that lack a type, if the model comes out shorter when they get likely ones.
+
+    It does not always: the SQL must check each type, and a target may gain less than that costs.
+    """
+    types = dict(settings.types.by_arguments)
+    lacking: dict[str, list[str]] = {}
+    for place, likely in untyped(text, settings.targets[0], settings.types).items():
+        key = model_key("{{ " + place.table + " }}")
+        types[key] = {**types.get(key, {}), place.column: likely}
+        lacking.setdefault(place.table, []).append(place.column)
+    typed = settings._replace(types=ModelTypes(types))
+    with suppress(CompileError):  # The model may show that a likely type is wrong.
+        if lacking and len(compile_model(text, typed)) < len(compile_model(text, settings)):
+            listed = "; ".join(f"{', '.join(columns)} in {model}" for model, columns in lacking.items())
+            return f"the SQL would be shorter with a data_type for {listed}"
+    return None
 
 
 def _compile_each(text: str, settings: Settings) -> dict[str, list[Edit]]:

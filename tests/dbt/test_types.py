@@ -85,6 +85,19 @@ def test_the_hint_names_the_missing_types(gfc_dbt, model, lacking):
     assert gfc_dbt().err == "1 model is up to date\n"
 
 
+@pytest.mark.parametrize(
+    ("target", "columns", "is_shorter"),
+    [("postgres", "*", False), ("postgres", "device, ts, v", True), ("duckdb", "*", True)],
+)
+def test_the_hint_is_given_only_where_types_shorten_the_model(gfc_dbt, target, columns, is_shorter):
+    write("models/filled.gfsql", MODEL.replace("*", columns))
+    assert ("hint:" in gfc_dbt("--target", target).err) is is_shorter
+    untyped = read("models/filled.sql")
+    write("models/types.yml", TYPES)
+    gfc_dbt("--target", target)
+    assert (len(read("models/filled.sql")) < len(untyped)) is is_shorter
+
+
 def test_types_shorten_a_model(gfc_dbt):
     gfc_dbt()
     untyped = read("models/filled.sql")

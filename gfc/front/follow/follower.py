@@ -27,7 +27,7 @@ class Place(NamedTuple):
     is_correlated: bool  # an outer query's columns are in reach
     series: Shape  # of the subquery in FOR EACH
     aggregates: Shape
-    untyped: list[Stored]  # the columns of dbt models whose types would shorten the clause's SQL
+    untyped: dict[Stored, str]  # the columns of dbt models that lack a type, each with a likely one
 
 
 class Call(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from gfc.front.follow import shapes
 from gfc.front.follow.shapes import Shape
 from gfc.front.lex import names
+from gfc.front.lex.source import walk
 from gfc.front.parse.clause import Clause
 from gfc.ir import Kind, Stored, Type
 from gfc.syntax import Syntax
@@ -37,13 +38,18 @@ def of_clause(clause: Clause, input_: Shape, aggregates: Shape, series: Shape, s
     return shapes.opaque([output]) if any(name.templated for name in written) else output
 
 
-def untyped(clause: Clause, input_: Shape, aggregates: Shape, syntax: Syntax) -> list[Stored]:
-    """The columns of dbt models whose types would shorten the clause's SQL, and are not known."""
+def untyped(clause: Clause, input_: Shape, aggregates: Shape, syntax: Syntax) -> dict[Stored, str]:
+    """The columns of dbt models whose types the clause could use but lacks, each with a likely type."""
     fills = [fill for fill in clause.fills if clause.one_row_per_bin or fill.method.key == "LINEAR"]
     written = [clause.order[0].column, *(fill.column for fill in fills if not clause.aggregates)]
     read = [input_.named(name, syntax) for *_, name in written if not name.templated]
-    # A column that may come from several models is left out, as only one of them may have it.
-    return [column.in_models[0] for column in [*read, *aggregates.columns] if len(column.in_models) == 1]
+    has_interval = any(token.key == "INTERVAL" for token in walk(clause.bin_width))
+    time = input_.named(clause.order[0].column[-1], syntax).in_models
+    return {
+        column.in_models[0]: "TIMESTAMP" if has_interval and column.in_models == time else "BIGINT"
+        for column in [*read, *aggregates.columns]
+        if len(column.in_models) == 1  # Of several models, only one may have the column.
+    }
 
 
 def for_fills(shape: Shape, clause: Clause, syntax: Syntax) -> Shape:
