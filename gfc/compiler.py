@@ -27,6 +27,7 @@ __all__ = [
     "check_input",
     "clauses",
     "edits",
+    "lower",
     "sites",
     "splice",
     "statement_tokens",
@@ -50,24 +51,21 @@ class Resolved(NamedTuple):
     bounds: tuple[int, int] | None  # the offsets of `a TO b` in its FROM option
 
 
-def _compile(
-    source: Source, target: str, schema: Schema | None, template: bool | None, spark_buckets: bool = False
-) -> Iterator[Rewriter]:
+def _compile(source: Source, target: str, schema: Schema | None, template: bool | None) -> Iterator[Rewriter]:
     """The pipeline. It records the replacements in `source`, and yields after each statement that has any."""
     catalog = Catalog(schema, source.syntax)
-    if not (spark_buckets or _MAY_HAVE_CLAUSE.search(source.text)):
+    if not _MAY_HAVE_CLAUSE.search(source.text):
         return
     for statement in tokens.read(source, template):  # lex
-        found = scan(source, statement, spark_buckets)
-        if found or spark_buckets:
+        if found := scan(source, statement):
             rewriter = Rewriter(source, catalog, statement.tokens, found)  # parse and follow
-            for job in rewriter.jobs(spark_buckets):  # resolve
-                job.place(_sql(job.node, targets.load(target), job.newline))
+            for job in rewriter.jobs():  # resolve
+                job.place(lower(job.node, targets.load(target), job.newline))
             yield rewriter
         catalog.apply(source, statement.tokens)  # a CREATE TABLE tells later statements its columns
 
 
-def _sql(node: ir.GapFill | ir.Bucket, target: Target, newline: str) -> str:
+def lower(node: ir.GapFill | ir.Bucket, target: Target, newline: str) -> str:
     if isinstance(node, ir.Bucket):
         return print_expression(plan_bucket(node, target), target.spelling, newline)
     query = plan_clause(node, target)
@@ -77,20 +75,14 @@ def _sql(node: ir.GapFill | ir.Bucket, target: Target, newline: str) -> str:
 
 
 def edits(
-    text: str,
-    target: str,
-    schema: Schema | None = None,
-    *,
-    template: bool | None = None,
-    spark_buckets: bool = False,
+    text: str, target: str, schema: Schema | None = None, *, template: bool | None = None
 ) -> list[Edit]:
     """Returns the replacements that compile `text`, sorted and disjoint.
 
-    `template` says whether the text is Jinja; None works that out. With `spark_buckets`, every
-    `time_bucket` is Spark's, even in a statement without a clause.
+    `template` says whether the text is Jinja; None works that out.
     """
     source = _source(text, target)
-    for _ in _compile(source, target, schema, template, spark_buckets):
+    for _ in _compile(source, target, schema, template):
         pass
     return source.edits
 

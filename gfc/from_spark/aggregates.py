@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gfc.from_spark import casts, logic, numbers, times
+from gfc.from_spark.forms import Aggregated, brackets
 from gfc.from_spark.functions import aggregate, window_function
 from gfc.from_spark.values import (
     BIGINT,
@@ -13,6 +14,7 @@ from gfc.from_spark.values import (
     DOUBLE,
     FLOATS,
     INT,
+    VAGUE,
     Kind,
     Refusal,
     Type,
@@ -20,6 +22,8 @@ from gfc.from_spark.values import (
     decimal,
 )
 from gfc.from_spark.writers import Writer
+from gfc.sql import nodes
+from gfc.sql.nodes import Expr, Operand, Raw, choose, form, listed
 
 _FIRST_HINT = "write min_by(value, time) or max_by(value, time)"
 _NULLS_HINT = "to carry values into added rows, write FILL (column FFILL) in a GAP FILL clause"
@@ -32,19 +36,19 @@ class Call:
     w: Writer
     distinct: bool = False
     ignore_nulls: bool = False
-    filter: str | None = None
-    window: str | None = None
+    filter: Expr | None = None
+    window: Expr | None = None
 
-    def finish(self, sql: str) -> str:
+    def finish(self, sql: Expr) -> Expr:
         if self.filter:
-            sql += f" FILTER (WHERE {self.filter})"
-        return sql if self.window is None else f"{sql} OVER ({self.window})"
+            sql = form("{} FILTER (WHERE {})", sql, self.filter)
+        return Aggregated(args=(form("{} OVER {}", sql, brackets(self.window)) if self.window else sql,))
 
-    def of(self, function: str, *operands: str) -> str:
+    def of(self, function: str, *operands: Operand) -> Expr:
         if self.ignore_nulls:
             self.w.need("IGNORE NULLS", _NULLS_HINT)
-        inside = "DISTINCT " * self.distinct + ", ".join(operands) + " IGNORE NULLS" * self.ignore_nulls
-        return self.finish(f"{function}({inside})")
+        inside = "DISTINCT " * self.distinct + "{}" + " IGNORE NULLS" * self.ignore_nulls
+        return self.finish(nodes.call(function, form(inside, listed(operands))))
 
     def only_all(self, name: str) -> None:
         if self.distinct:
@@ -59,7 +63,7 @@ def _count(call: Call, value: Value) -> Value:
 @aggregate("count_if")
 def _count_if(call: Call, test: Value) -> Value:
     call.only_all("count_if")
-    return Value(call.of("count", f"CASE WHEN {casts.condition(call.w, test).bare} THEN 1 END"), BIGINT)
+    return Value(call.of("count", choose(casts.condition(call.w, test).sql, 1)), BIGINT)
 
 
 def _total_type(of: Type) -> Type:
@@ -74,7 +78,7 @@ def _sum(call: Call, value: Value) -> Value:
     value = casts.number(w, value)
     if value.kind in FLOATS:
         return Value(call.of("sum", casts.double(w, value)), DOUBLE)
-    sql, to = call.of("sum", value.bare), numbers.retyped(value.type, _total_type)
+    sql, to = call.of("sum", value.sql), numbers.retyped(value.type, _total_type)
     return Value(w.cast(sql, to), to) if to.kind is Kind.INTEGER else numbers.settle(w, sql, to)
 
 
@@ -87,7 +91,7 @@ def _avg(call: Call, value: Value) -> Value:
     ends = logic.integer_range(value.type)
     if value.kind in FLOATS or ends[0].kind is not Kind.DECIMAL:
         return Value(numbers.not_decimal(w, call.of("avg", casts.double(w, value)), value.type), DOUBLE)
-    count = Value(f"nullif({call.of('count', value.bare)}, 0)", BIGINT)
+    count = Value(nodes.call("nullif", call.of("count", value.sql), 0), BIGINT)
     results = [decimal(min(end.precision + 4, 38), min(end.scale + 4, 38)) for end in ends]
     return numbers.quotient(w, _sum(call, value), count, results)
 
@@ -104,7 +108,7 @@ def _extreme(name: str, call: Call, value: Value) -> Value:
 @aggregate("bool_and every bool_or some any", named=True)
 def _all_or_any(name: str, call: Call, test: Value) -> Value:
     bit = call.w.cast(casts.condition(call.w, test).sql, INT)
-    return Value(f"({call.of('min' if name in ('bool_and', 'every') else 'max', bit)} = 1)", BOOLEAN)
+    return Value(call.of("min" if name in ("bool_and", "every") else "max", bit).eq(1), BOOLEAN)
 
 
 @aggregate("stddev std stddev_samp stddev_pop variance var_samp var_pop", named=True)
@@ -113,12 +117,12 @@ def _spread(name: str, call: Call, value: Value) -> Value:
     if call.window is not None:
         call.w.need("a variance or standard deviation over a window")
     sql = call.w.variance(casts.double(call.w, value), name.endswith("_pop"), call.finish)
-    return Value(f"sqrt({sql})" if name.startswith("std") else sql, DOUBLE)
+    return Value(nodes.call("sqrt", sql) if name.startswith("std") else sql, DOUBLE)
 
 
 @aggregate("median")
 def _median(call: Call, value: Value) -> Value:
-    return _percentile(call, value, Value("0.5", DOUBLE, 0.5))
+    return _percentile(call, value, Value(Raw("0.5"), DOUBLE, 0.5))
 
 
 @aggregate("percentile")
@@ -150,7 +154,7 @@ def _rank(name: str, call: Call) -> Value:
 
 @window_function("ntile")
 def _ntile(call: Call, count: Value) -> Value:
-    return Value(call.w.cast(call.of("ntile", str(count.whole_literal("the number of groups"))), INT), INT)
+    return Value(call.w.cast(call.of("ntile", count.whole_literal("the number of groups")), INT), INT)
 
 
 @window_function("lag lead", named=True)
@@ -161,32 +165,32 @@ def _neighbour(
     if steps < 0:
         name, steps = "lead" if name == "lag" else "lag", -steps
     if default is None or default.kind is Kind.NULL:
-        return Value(call.of(name, value.bare, *([str(steps)] if distance else [])), value.type)
+        return Value(call.of(name, value.sql, *([steps] if distance else [])), value.type)
     # Spark casts the default to the value's type.
-    if value.kind in (Kind.UNKNOWN, Kind.NUMBER, Kind.TIME):
+    if value.kind in VAGUE:
         if default.kind not in (Kind.INTEGER, Kind.STRING, Kind.BOOLEAN) and default.type != value.type:
             raise Refusal(
                 f"the default of {name}() needs the value's type", "give a schema, or write coalesce"
             )
-        return Value(call.of(name, value.bare, str(steps), default.sql), value.type)
+        return Value(call.of(name, value.sql, steps, default.sql), value.type)
     to = Type(value.kind, value.type.precision, value.type.scale)
     own = call.w.groupable(value) if to.kind is not Kind.STRING else value.sql
     fallback = default.sql if default.kind is Kind.INTERVAL else casts.cast(call.w, default, to).sql
-    return Value(call.of(name, own, str(steps), fallback), value.type if own == value.sql else to)
+    return Value(call.of(name, own, steps, fallback), value.type if own == value.sql else to)
 
 
 @window_function("first first_value last last_value", named=True)
 def _end_of_frame(name: str, call: Call, value: Value, skip: Value | None = None) -> Value:
-    if skip and skip.sql not in ("TRUE", "FALSE"):
+    if skip and skip.sql not in (Raw("true"), Raw("false")):
         raise Refusal(f"the second argument of {name}() must be true or false")
-    if skip and skip.sql == "TRUE":
+    if skip and skip.sql == Raw("true"):
         call = replace(call, ignore_nulls=True)
-    return Value(call.of(name.removesuffix("_value") + "_value", value.bare), value.type)
+    return Value(call.of(name.removesuffix("_value") + "_value", value.sql), value.type)
 
 
 @window_function("nth_value")
 def _nth_value(call: Call, value: Value, place: Value) -> Value:
-    return Value(call.of("nth_value", value.bare, str(place.whole_literal("the position"))), value.type)
+    return Value(call.of("nth_value", value.sql, place.whole_literal("the position")), value.type)
 
 
 def needs_window(name: str) -> Refusal:

@@ -5,20 +5,10 @@ from __future__ import annotations
 from gfc.from_spark import casts, numbers
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.literals import integer
-from gfc.from_spark.values import (
-    BIGINT,
-    DATE,
-    INT,
-    NTZ,
-    SECOND,
-    ZONED,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-    decimal,
-)
+from gfc.from_spark.values import BIGINT, DATE, INT, NTZ, ZONED, Kind, Refusal, Type, Value, decimal
 from gfc.from_spark.writers import Family, Writer
+from gfc.plan.clock import SECOND
+from gfc.sql.nodes import Expr, choose, floor_div
 
 _SPELLINGS = {
     "year": "year y years yr yrs",
@@ -40,21 +30,20 @@ _TIME_UNITS = {**_DATE_UNITS, "dd": "day", **{unit: unit for unit in ("day", "ho
 _EPOCH_UNITS = {"seconds": SECOND, "millis": 1000, "micros": 1}
 
 
-def field(w: Writer, name: str, wall: str) -> str:
+def field(w: Writer, name: str, wall: Expr) -> Expr:
     if name == "quarter":
-        return w.quotient(f"({w.part('month', wall)} + 2)", "3")
+        return (w.part("month", wall) + 2) // 3
     if name == "dayofweek":  # Sunday is 1
-        return f"({w.part('dow', wall)} + 1)"
+        return w.part("dow", wall) + 1
     if name in ("weekday", "isodow"):  # Monday is 0, or 1
-        from_monday = w.remainder(f"({w.part('dow', wall)} + 6)", "7", Kind.INTEGER)
-        return from_monday if name == "weekday" else f"({from_monday} + 1)"
+        return (w.part("dow", wall) + 6) % 7 + int(name == "isodow")
     if name == "second":
         return w.cast(w.format_time(wall, [(True, "ss")]), INT)
     return w.part({"dayofmonth": "day", "dayofyear": "doy", "weekofyear": "week"}.get(name, name), wall)
 
 
-def micros_into(w: Writer, unit: str, wall: str) -> str:
-    return f"({w.micros(wall)} - {w.micros(w.truncate_time(unit, wall))})"
+def micros_into(w: Writer, unit: str, wall: Expr) -> Expr:
+    return w.micros(wall) - w.micros(w.truncate_time(unit, wall))
 
 
 @scalar(
@@ -95,10 +84,8 @@ def _date_trunc(w: Writer, unit: Value, value: Value) -> Value:
     sql = w.instant(w.truncate_time(name, w.wall(value)))
     if w.has_types and name in ("hour", "minute", "second") and value.kind not in (Kind.NTZ, Kind.DATE):
         # In a repeated hour a zoned time keeps its offset.
-        zoned = value.sql if value.kind is Kind.ZONED else w.cast(value.sql, ZONED)
-        kept = w.truncate_instant(name, zoned)
-        is_zoned = w.has_type(value.sql, Family.ZONED)
-        sql = kept if value.kind is Kind.ZONED else f"CASE WHEN {is_zoned} THEN {kept} ELSE {sql} END"
+        is_zoned = value.kind is Kind.ZONED or w.has_type(value.sql, Family.ZONED)
+        sql = choose(is_zoned, w.truncate_instant(name, w.cast(value.sql, ZONED)), sql)
     return Value(sql, to)
 
 
@@ -120,7 +107,7 @@ def _local_now(name: str, w: Writer) -> Value:
 @scalar("unix_seconds unix_millis unix_micros", named=True)
 def _since_epoch(name: str, w: Writer, value: Value) -> Value:
     unit, micros = _EPOCH_UNITS[name.partition("_")[2]], w.micros(casts.instant(w, value))
-    return Value(micros if unit == 1 else casts.floor_divide(w, micros, unit), BIGINT)
+    return Value(floor_div(micros, unit), BIGINT)
 
 
 def unix_timestamp(w: Writer, value: Value) -> Value:
@@ -129,12 +116,10 @@ def unix_timestamp(w: Writer, value: Value) -> Value:
         micros = w.micros(w.wall(value))
     elif value.kind in (Kind.UNKNOWN, Kind.TIME) and w.has_types:
         midnight = w.micros(w.cast(w.wall(value), ZONED))
-        micros = (
-            f"CASE WHEN {w.has_type(value.sql, Family.DATE)} THEN {midnight} ELSE {w.micros(value.sql)} END"
-        )
+        micros = choose(w.has_type(value.sql, Family.DATE), midnight, w.micros(value.sql))
     else:
         micros = w.micros(casts.instant(w, value))
-    return Value(w.quotient(micros, str(SECOND)), BIGINT)
+    return Value(micros // SECOND, BIGINT)
 
 
 @scalar("timestamp_seconds timestamp_millis timestamp_micros", named=True)
@@ -142,7 +127,7 @@ def _from_epoch(name: str, w: Writer, value: Value) -> Value:
     unit, value = _EPOCH_UNITS[name.partition("_")[2]], casts.number(w, value)
     if unit == SECOND:
         return casts.cast(w, value, ZONED)
-    return Value(w.from_micros(f"({casts.cast(w, value, BIGINT).sql} * {unit})"), ZONED)
+    return Value(w.from_micros(casts.cast(w, value, BIGINT).sql * unit), ZONED)
 
 
 @scalar("unix_date")

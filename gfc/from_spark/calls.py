@@ -6,13 +6,16 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from gfc.from_spark import calendar, casts, clause, formats, functions, literals, times  # noqa: F401
+from gfc.from_spark import calendar, casts, clause, formats, functions  # noqa: F401
 from gfc.from_spark.aggregates import Call, needs_window
+from gfc.from_spark.forms import lines
 from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
-from gfc.from_spark.scope import Scope
-from gfc.from_spark.source import name_of, only, refuse
+from gfc.from_spark.scope import Names
+from gfc.from_spark.script import name_of, only, refuse
 from gfc.from_spark.translator import Translator
-from gfc.from_spark.values import DAY, NEEDS_SCHEMA, STRING, Kind, Refusal, Value
+from gfc.from_spark.values import INT, NEEDS_SCHEMA, STRING, Kind, Refusal, Value
+from gfc.plan.clock import DAY
+from gfc.sql.nodes import NULL, Expr, Number, Raw, form, listed
 
 _WITH_UNIT = {
     ("extract", 2): "extract",
@@ -22,14 +25,14 @@ _WITH_UNIT = {
 _SKIP_NULLS = {"lag", "lead", "first", "first_value", "last", "last_value", "nth_value"}
 
 
-def translate(t: Translator, node: exp.Expr, scope: Scope) -> Value:
+def translate(t: Translator, node: exp.Expr, scope: Names) -> Value:
     call = Call(t.w)
     inner = replace(scope, outputs_first=frozenset()) if scope.outputs_first else scope
     while not isinstance(node, exp.Anonymous):
         if isinstance(node, exp.Window) and call.window is None:
             call = replace(call, window=_window(t, node, scope))
         elif isinstance(node, exp.Filter) and call.window is None:
-            call = replace(call, filter=t.condition(node.expression.this, inner).bare)
+            call = replace(call, filter=t.condition(node.expression.this, inner))
         elif isinstance(node, exp.Filter):
             raise Refusal("FILTER with OVER cannot be translated from Spark", "write CASE in the argument")
         elif isinstance(node, exp.IgnoreNulls | exp.RespectNulls):
@@ -42,6 +45,8 @@ def translate(t: Translator, node: exp.Expr, scope: Scope) -> Value:
         call, arguments = replace(call, ignore_nulls=True), [arguments[0].this]
     if arguments and isinstance(arguments[0], exp.Distinct):
         call, arguments = replace(call, distinct=True), arguments[0].expressions + arguments[1:]
+    if name == "time_bucket" and call == Call(t.w):
+        return clause.time_bucket(t, node, scope)
     if name not in SCALARS and name not in AGGREGATES and name not in WINDOW_FUNCTIONS:
         raise functions.not_translated(name)
     misplaced = call != Call(t.w) if name in SCALARS else call.ignore_nulls and name not in _SKIP_NULLS
@@ -53,40 +58,31 @@ def translate(t: Translator, node: exp.Expr, scope: Scope) -> Value:
         raise needs_window(name)
     if name == "count" and [type(each) for each in arguments] == [exp.Star]:
         only(arguments[0])
-        values = [Value("*", literals.integer(1).type)]
+        values = [Value(Raw("*"), INT)]
     else:
         values = [t.value(each, inner if call.window is None else scope) for each in arguments]
     return functions.apply(name, AGGREGATES.get(name) or WINDOW_FUNCTIONS[name], call, values)
 
 
-def _scalar(t: Translator, name: str, node: exp.Anonymous, scope: Scope) -> Value:
+def _scalar(t: Translator, name: str, node: exp.Anonymous, scope: Names) -> Value:
     arguments, values = node.expressions, []
     if (name, len(arguments)) in _WITH_UNIT:
         name = _WITH_UNIT[name, len(arguments)]
-        arguments, values = arguments[1:], [Value("", STRING, arguments[0].name.lower())]
-    if name == "time_bucket" and arguments and isinstance(product := arguments[0].unnest(), exp.Mul):
-        sides = [t.value(each, scope) for each in (product.this, product.expression)]
-        factor, width = sorted(sides, key=lambda side: side.kind in times.LENGTHS)
-        if factor.literal is None:  # the compiler checks it when the query runs
-            arguments, values = arguments[1:], [replace(width, factor=factor.sql)]
-    values += [t.value(each, scope) for each in arguments]
-    value = functions.apply(name, SCALARS[name], t.w, values)
-    if name == "time_bucket":  # the compiler's errors then point at the call
-        return replace(
-            value, sql=value.sql.replace("time_bucket(", t.mark(node.meta["start"]) + "time_bucket(", 1)
-        )
-    return value
+        arguments, values = arguments[1:], [Value(NULL, STRING, arguments[0].name.lower())]
+    return functions.apply(name, SCALARS[name], t.w, values + [t.value(each, scope) for each in arguments])
 
 
-def ordered(t: Translator, sql: str, node: exp.Expr) -> exp.Ordered:
-    """sqlglot has filled in where Spark puts NULLs, and spells that out where the target differs."""
+def ordered(sql: Expr, node: exp.Expr) -> Expr:
+    """A sort key. sqlglot has filled in where Spark puts NULLs."""
     only(node, "this", "desc", "nulls_first")
-    return exp.Ordered(
-        this=exp.Var(this=sql), desc=node.args.get("desc") or None, nulls_first=node.args["nulls_first"]
+    direction, end = (
+        "DESC" if node.args.get("desc") else "ASC",
+        "FIRST" if node.args["nulls_first"] else "LAST",
     )
+    return form(f"{{}} {direction} NULLS {end}", sql)
 
 
-def _window(t: Translator, node: exp.Expr, scope: Scope) -> str:
+def _window(t: Translator, node: exp.Expr, scope: Names) -> Expr:
     for _ in range(len(scope.windows) + 1):
         if not node.args.get("alias"):
             break
@@ -96,10 +92,10 @@ def _window(t: Translator, node: exp.Expr, scope: Scope) -> str:
         node = named
     w, parts = t.w, []
     if keys := node.args.get("partition_by"):
-        parts.append("PARTITION BY " + ", ".join(w.groupable(t.value(key, scope)) for key in keys))
+        parts.append(form("PARTITION BY {}", listed(w.groupable(t.value(key, scope)) for key in keys)))
     order = node.args["order"].expressions if node.args.get("order") else []
     values = [t.value(each.this, scope) for each in order]
-    sort_keys, frame = [w.sortable(value) for value in values], ""
+    sort_keys, frame = [w.sortable(value) for value in values], []
     if spec := node.args.get("spec"):
         only(spec, "kind", "start", "start_side", "end", "end_side")
         kind, ends = spec.text("kind").upper(), []
@@ -110,20 +106,19 @@ def _window(t: Translator, node: exp.Expr, scope: Scope) -> str:
             if isinstance(bound, exp.Expr):
                 distance = t.value(bound, scope)
                 if kind == "ROWS":
-                    bound = str(distance.whole_literal("the number of rows"))
+                    bound = Number(distance.whole_literal("the number of rows"))
                 elif len(values) != 1:
                     raise Refusal("a RANGE with a distance needs one ORDER BY key")
                 else:
                     sort_keys[0], bound = _range(t, values[0], distance)
-            ends.append(f"{bound} {side}".strip())
-        frame = f"{kind} BETWEEN {ends[0]} AND {ends[1]}"
+            ends.append(form(f"{{}} {side}".strip(), Raw(bound) if isinstance(bound, str) else bound))
+        frame = [form(f"{kind} BETWEEN {{}} AND {{}}", *ends)]
     if order:
-        terms = (t.generate(ordered(t, sql, each)) for sql, each in zip(sort_keys, order, strict=True))
-        parts.append("ORDER BY " + ", ".join(terms))
-    return " ".join([*parts, frame]).strip()
+        parts.append(form("ORDER BY {}", listed(map(ordered, sort_keys, order))))
+    return lines(*parts, *frame)
 
 
-def _range(t: Translator, key: Value, distance: Value) -> tuple[str, str]:
+def _range(t: Translator, key: Value, distance: Value) -> tuple[Expr, Expr]:
     """The sort key and the distance of a RANGE frame."""
     w = t.w
     if distance.literal is None or distance.kind is Kind.MONTHS:
@@ -134,8 +129,9 @@ def _range(t: Translator, key: Value, distance: Value) -> tuple[str, str]:
         if distance.kind is not Kind.INTEGER and key.kind not in (Kind.DOUBLE, Kind.DECIMAL):
             raise Refusal("a RANGE with a fraction needs a DOUBLE or DECIMAL key", NEEDS_SCHEMA)
         return casts.number(w, key).sql, distance.sql
-    micros = int(times.amount(w, distance))
+    micros = distance.literal
+    assert isinstance(micros, int)
     if not w.has_types:
-        return w.micros(casts.wall(w, key)), str(micros)
+        return w.micros(casts.wall(w, key)), Number(micros)
     # Whole days step on the calendar.
-    return casts.time(w, key).sql, f"INTERVAL '{micros // DAY} days {micros % DAY} microseconds'"
+    return casts.time(w, key).sql, form("INTERVAL {}", f"{micros // DAY} days {micros % DAY} microseconds")

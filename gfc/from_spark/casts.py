@@ -6,12 +6,12 @@ from dataclasses import replace
 from decimal import Decimal
 
 from gfc.from_spark import literals
+from gfc.from_spark.forms import brackets, phrase
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.values import (
     BIGINT,
     BOOLEAN,
     DATE,
-    DAY,
     DOUBLE,
     EXACT,
     FLOAT,
@@ -19,7 +19,6 @@ from gfc.from_spark.values import (
     NEEDS_SCHEMA,
     NTZ,
     NUMBERS,
-    SECOND,
     SMALLINT,
     STRING,
     TIMES,
@@ -32,6 +31,9 @@ from gfc.from_spark.values import (
     mismatch,
 )
 from gfc.from_spark.writers import Family, Writer
+from gfc.plan.clock import DAY, SECOND
+from gfc.sql import nodes
+from gfc.sql.nodes import NULL, Expr, Raw, bigint, call, choose, floor_div, op
 
 NAMED_TYPES = {
     "boolean": BOOLEAN,
@@ -46,7 +48,6 @@ NAMED_TYPES = {
     "timestamp": ZONED,
 }
 _TIME_FAMILIES = (Family.DATE, Family.NTZ, Family.NANOS, Family.ZONED)
-_FLOAT_FAMILIES = (Family.REAL, Family.DOUBLE)
 TRUTH_WORDS = ("t", "true", "y", "yes", "1", "f", "false", "n", "no", "0")
 _BITS = {3: 7, 5: 15, 10: 31, 20: 63}
 
@@ -60,7 +61,7 @@ def cast(w: Writer, value: Value, to: Type) -> Value:
     if to.kind is Kind.FLOAT:
         w.need("FLOAT", "write DOUBLE")
     if value.kind is Kind.NULL:
-        return Value(w.cast("NULL", to), to)
+        return Value(w.cast(NULL, to), to)
     if replace(value.type, whole_seconds=False, altered=False) == to:
         return value
     if isinstance(value.literal, str) and to.kind in TIMES:
@@ -83,8 +84,10 @@ def try_cast(w: Writer, value: Value, to: Type) -> Value:
     sql = w.cast(value.sql, to)
     if to.kind is Kind.INTEGER:
         limit = 2 ** _BITS[to.precision]
-        sql = f"CASE WHEN {w.cast(value.sql, DOUBLE)} BETWEEN -{limit} AND {limit - 1} THEN {sql} END"
-    return Value(f"CASE WHEN {w.is_number(value.sql, to.kind is Kind.INTEGER)} THEN {sql} END", to)
+        sql = choose(
+            phrase("{:operand} BETWEEN {} AND {}", w.cast(value.sql, DOUBLE), -limit, limit - 1), sql
+        )
+    return Value(choose(w.is_number(value.sql, to.kind is Kind.INTEGER), sql), to)
 
 
 def _refuse(value: Value, to: Type) -> Refusal:
@@ -110,13 +113,13 @@ def number(w: Writer, value: Value) -> Value:
     return value
 
 
-def double(w: Writer, value: Value) -> str:
+def double(w: Writer, value: Value) -> Expr:
     if value.kind is Kind.UNKNOWN and w.has_types:
         return w.cast(value.sql, DOUBLE)
     return cast(w, value if value.kind is Kind.STRING else number(w, value), DOUBLE).sql
 
 
-def whole(w: Writer, value: Value) -> str:
+def whole(w: Writer, value: Value) -> Expr:
     """A count or a position."""
     return (
         value.sql
@@ -125,7 +128,7 @@ def whole(w: Writer, value: Value) -> str:
     )
 
 
-def string(w: Writer, value: Value) -> str:
+def string(w: Writer, value: Value) -> Expr:
     """An operand of a string function. A typed engine itself refuses a column that is not text."""
     return value.sql if value.kind is Kind.UNKNOWN and w.has_types else cast(w, value, STRING).sql
 
@@ -147,47 +150,42 @@ def time(w: Writer, value: Value, text_as: Type = ZONED) -> Value:
     return value
 
 
-def wall(w: Writer, value: Value) -> str:
+def wall(w: Writer, value: Value) -> Expr:
     return w.wall(time(w, value))
 
 
-def local_wall(w: Writer, value: Value) -> str:
+def local_wall(w: Writer, value: Value) -> Expr:
     """The clock reading after Spark's cast to TIMESTAMP, which moves a skipped time forward."""
     value = time(w, value)
     return w.wall(value) if value.kind is Kind.ZONED else w.cast(w.cast(w.wall(value), ZONED), NTZ)
 
 
-def day(w: Writer, value: Value) -> str:
+def day(w: Writer, value: Value) -> Expr:
     return cast(w, time(w, value, DATE), DATE).sql
 
 
-def instant(w: Writer, value: Value) -> str:
+def instant(w: Writer, value: Value) -> Expr:
     value = time(w, value)
-    if value.kind is Kind.ZONED or not w.has_types:
-        return w.wall(value) if not w.has_types else value.sql
+    if value.kind is Kind.ZONED and w.has_types:
+        return value.sql
     local = w.instant(w.wall(value))
-    if value.kind in (Kind.DATE, Kind.NTZ):
+    if value.kind in (Kind.DATE, Kind.NTZ) or not w.has_types:
         return local
-    return f"CASE WHEN {w.has_type(value.sql, Family.ZONED)} THEN {w.cast(value.sql, ZONED)} ELSE {local} END"
-
-
-def floor_divide(w: Writer, micros: str, unit: int) -> str:
-    # A multiple of every unit, which makes any time since year 1 positive.
-    shift = 719_528 * DAY
-    return f"({w.quotient(f'({micros} + {shift})', str(unit))} - {shift // unit})"
+    return choose(w.has_type(value.sql, Family.ZONED), w.cast(value.sql, ZONED), local)
 
 
 # By the type cast to
 
 
-def _to_time(w: Writer, value: Value, to: Type) -> str:
+def _to_time(w: Writer, value: Value, to: Type) -> Expr:
     if value.kind is Kind.STRING:
         return w.read_time(value.sql, to)
     if value.kind in NUMBERS and to.kind is Kind.ZONED:
-        return w.from_micros(w.cast(w.to_whole("trunc", f"({_to_wide(w, value)} * {SECOND})"), BIGINT))
-    if value.kind is Kind.UNKNOWN:
+        seconds = bigint(value.sql) if value.kind is Kind.INTEGER else value.sql
+        return w.from_micros(bigint(w.to_whole("trunc", seconds * SECOND)))
+    if value.kind is Kind.UNKNOWN and w.has_types:
         return _unknown_to_time(w, value, to)
-    if value.kind not in TIMES:
+    if value.kind not in TIMES | {Kind.UNKNOWN}:
         raise _refuse(value, to)
     if to.kind is Kind.ZONED:
         return instant(w, value)
@@ -196,30 +194,20 @@ def _to_time(w: Writer, value: Value, to: Type) -> str:
     return w.wall(value)
 
 
-def _to_wide(w: Writer, value: Value) -> str:
-    return w.cast(value.sql, BIGINT) if value.kind is Kind.INTEGER else value.sql
-
-
-def _unknown_to_time(w: Writer, value: Value, to: Type) -> str:
-    if not w.has_types:
-        return w.date(w.wall(value)) if to.kind is Kind.DATE else w.wall(value)
+def _unknown_to_time(w: Writer, value: Value, to: Type) -> Expr:
     sql = value.sql
     branches = [(w.has_type(sql, Family.TEXT), w.read_time(w.cast(sql, STRING), to))]
     if to.kind is not Kind.ZONED:
-        return _choose(branches, w.cast(sql, to))
-    branches.append(
-        (w.has_type(sql, Family.INTEGER), w.from_micros(f"({w.unknown_as(sql, BIGINT)} * {SECOND})"))
-    )
-    return _choose(branches, _unknown_instant(w, sql))
+        return nodes.case(*branches, otherwise=w.cast(sql, to))
+    branches.append((w.has_type(sql, Family.INTEGER), w.from_micros(w.unknown_as(sql, BIGINT) * SECOND)))
+    return nodes.case(*branches, otherwise=_unknown_instant(w, sql))
 
 
-def _unknown_instant(w: Writer, sql: str) -> str:
-    return _choose(
-        [(w.has_type(sql, Family.ZONED), w.unknown_as(sql, ZONED))], w.instant(w.unknown_as(sql, NTZ))
-    )
+def _unknown_instant(w: Writer, sql: Expr) -> Expr:
+    return choose(w.has_type(sql, Family.ZONED), w.unknown_as(sql, ZONED), w.instant(w.unknown_as(sql, NTZ)))
 
 
-def _to_number(w: Writer, value: Value, to: Type) -> str:
+def _to_number(w: Writer, value: Value, to: Type) -> Expr:
     kind, sql = value.kind, value.sql
     if to.kind is Kind.DOUBLE and kind in EXACT and isinstance(value.literal, int | Decimal):
         return literals.number(w, f"{value.literal}D").sql
@@ -234,7 +222,7 @@ def _to_number(w: Writer, value: Value, to: Type) -> str:
     if kind is Kind.INTERVAL and to.kind is Kind.INTEGER and value.type.in_days is not None:
         if value.literal is not None:  # it would count the literal's last unit
             raise _refuse(value, to)
-        return w.cast(w.quotient(w.interval_micros(sql), str(DAY if value.type.in_days else SECOND)), to)
+        return w.cast(w.interval_micros(sql) // (DAY if value.type.in_days else SECOND), to)
     if kind not in NUMBERS:
         raise _refuse(value, to)
     if to.kind is Kind.INTEGER and kind is not Kind.INTEGER:
@@ -250,28 +238,28 @@ def _to_number(w: Writer, value: Value, to: Type) -> str:
     return w.cast(sql, to)
 
 
-def _parse_number(w: Writer, text: str, to: Type) -> str:
+def _parse_number(w: Writer, text: Expr, to: Type) -> Expr:
     sql = text
     if to.kind is Kind.DECIMAL and not w.has_types:
         sql = w.round_double(w.cast(text, DOUBLE), to.scale)
-    failing = f"NOT {w.is_number(text, to.kind is Kind.INTEGER)}"
+    failing = ~w.is_number(text, to.kind is Kind.INTEGER)
     return w.guard(w.cast(sql, to), failing, f"a string cannot be cast to {to.kind.value}")
 
 
-def _count_seconds(w: Writer, moment: str, to: Type) -> str:
+def _count_seconds(w: Writer, moment: Expr, to: Type) -> Expr:
     if to.kind is Kind.INTEGER:
-        return w.cast(floor_divide(w, w.micros(moment), SECOND), to)
-    return _to_number(w, Value(f"({w.cast(w.micros(moment), DOUBLE)} / {SECOND})", DOUBLE), to)
+        return w.cast(floor_div(w.micros(moment), SECOND), to)
+    return _to_number(w, Value(w.cast(w.micros(moment), DOUBLE) / SECOND, DOUBLE), to)
 
 
-def _unknown_to_number(w: Writer, value: Value, to: Type) -> str:
+def _unknown_to_number(w: Writer, value: Value, to: Type) -> Expr:
     sql, text = value.sql, w.cast(value.sql, STRING)
     branches = []
     if w.has_types:
         # Spark has no such cast for a DATE, and reading one as a number fails below.
         branches += [
             (w.has_type(sql, *_TIME_FAMILIES[1:]), _count_seconds(w, _unknown_instant(w, sql), to)),
-            (w.has_type(sql, Family.BOOLEAN), _to_number(w, Value(f"({text} = 'true')", BOOLEAN), to)),
+            (w.has_type(sql, Family.BOOLEAN), _to_number(w, Value(text.eq("true"), BOOLEAN), to)),
         ]
         if to.kind is Kind.INTEGER:
             plain = w.cast(w.unknown_whole(sql), to)
@@ -284,34 +272,29 @@ def _unknown_to_number(w: Writer, value: Value, to: Type) -> str:
         branches.append((w.has_type(sql, Family.NTZ), _count_seconds(w, wall(w, value), to)))
         plain = _to_number(w, Value(sql, Type(Kind.NUMBER)), to)
     branches.append((w.has_type(sql, Family.TEXT), _parse_number(w, text, to)))
-    return _choose(branches, plain)
+    return nodes.case(*branches, otherwise=plain)
 
 
-def _choose(branches: list[tuple[str, str]], otherwise: str) -> str:
-    return f"CASE {' '.join(f'WHEN {test} THEN {sql}' for test, sql in branches)} ELSE {otherwise} END"
-
-
-def _to_boolean(w: Writer, value: Value) -> str:
+def _to_boolean(w: Writer, value: Value) -> Expr:
     if value.kind in NUMBERS:
-        return f"({value.sql} <> 0)"
+        return value.sql.ne(0)
     if value.kind not in (Kind.STRING, Kind.UNKNOWN):
         raise _refuse(value, BOOLEAN)
-    word = f"lower(trim({w.cast(value.sql, STRING)}))"
-    true, false = (", ".join(map(w.string, words)) for words in (TRUTH_WORDS[:5], TRUTH_WORDS[5:]))
-    failing = f"{word} NOT IN ({true}, {false})"
-    sql = w.guard(f"({word} IN ({true}))", failing, "a string cannot be cast to BOOLEAN")
+    word = call("lower", call("trim", w.cast(value.sql, STRING)))
+    failing = op("NOT IN", word, brackets(*TRUTH_WORDS))
+    sql = w.guard(op("IN", word, brackets(*TRUTH_WORDS[:5])), failing, "a string cannot be cast to BOOLEAN")
     if value.kind is Kind.STRING:
         return sql
-    is_number = w.has_type(value.sql, Family.INTEGER, Family.DECIMAL, *_FLOAT_FAMILIES)
-    return _choose([(is_number, f"({w.unknown_as(value.sql, DOUBLE)} <> 0)")], sql)
+    is_number = w.has_type(value.sql, Family.INTEGER, Family.DECIMAL, Family.REAL, Family.DOUBLE)
+    return choose(is_number, w.unknown_as(value.sql, DOUBLE).ne(0), sql)
 
 
-def _to_string(w: Writer, value: Value) -> str:
+def _to_string(w: Writer, value: Value) -> Expr:
     kind, sql = value.kind, value.sql
     if kind is Kind.STRING:
         return sql
     if kind is Kind.BOOLEAN:
-        return f"CASE WHEN {sql} THEN 'true' WHEN NOT {sql} THEN 'false' END"
+        return nodes.case((sql, "true"), (~sql, "false"))
     if kind is Kind.INTEGER:
         return w.cast(sql, STRING)
     if kind is Kind.DECIMAL:
@@ -321,27 +304,27 @@ def _to_string(w: Writer, value: Value) -> str:
     if kind is Kind.DATE:
         return w.cast(w.groupable(value), STRING)
     if kind in (Kind.NTZ, Kind.ZONED):
-        return w.time_text(sql if value.type.scale == 9 and w.has_types else w.wall(value))
+        return w.cast(sql if value.type.scale > 0 else w.wall(value), STRING)
     integers = value.type.if_integers
     if kind not in (Kind.UNKNOWN, Kind.NUMBER, Kind.TIME) or (integers and integers[0].kind is Kind.DECIMAL):
         raise _refuse(value, STRING)
     text = w.cast(w.groupable(value), STRING)
     is_double = w.has_type(sql, Family.DOUBLE)
     if kind is Kind.NUMBER and not w.has_types:  # coalesce(x, 0) may give an integer
-        is_double += f" OR {w.declared(value.type.sources, Family.DOUBLE)}"
+        is_double |= w.declared(value.type.sources, Family.DOUBLE)
     branches = [(is_double, _double_text(w, w.unknown_as(sql, DOUBLE)))]
     message = f"printing this type of value: {NEEDS_SCHEMA}"
     if w.has_types:
-        zoned = w.time_text(w.wall(Value(w.unknown_as(sql, ZONED), ZONED)))
+        zoned = w.cast(w.cast(w.unknown_as(sql, ZONED), NTZ), STRING)
         branches.append((w.has_type(sql, Family.ZONED), zoned))
         alike = w.has_type(sql, Family.TEXT, Family.INTEGER, Family.DECIMAL, Family.BOOLEAN, *_TIME_FAMILIES)
-        text = w.guard(text, f"NOT {alike}", message)
-    elif value.type.sources:
-        w.require("", w.declared(value.type.sources, Family.BOOLEAN, Family.DECIMAL), message)
-    return _choose(branches, text)
+        text = w.guard(text, ~alike, message)
+    else:
+        w.require(text, w.declared(value.type.sources, Family.BOOLEAN, Family.DECIMAL), message)
+    return nodes.case(*branches, otherwise=text)
 
 
-def _double_text(w: Writer, sql: str) -> str:
-    scientific = f"{sql} <> 0 AND (abs({sql}) < 0.001 OR abs({sql}) >= 1e7)"
+def _double_text(w: Writer, sql: Expr) -> Expr:
+    scientific = sql.ne(0) & ((call("abs", sql) < Raw("0.001")) | (call("abs", sql) >= 10**7))
     message = "Spark prints this DOUBLE with an exponent: CAST it to DECIMAL first"
     return w.guard(w.double_text(sql), scientific, message)

@@ -53,6 +53,7 @@ class Catalog(schema.Catalog):
             fields = tuple(replace(each, type=_kept(each, name)) for each in shape.fields)
             shape = None if shape.open_tables else Shape(fields)
         self._defined[_key(name)] = shape
+        self._forget([Token(Is.NAME, 0, 0, part) for part in name])
 
     def _type(self, w: Writer, declared: str, source: Origin) -> Type:
         to = _spark_type(w, declared.upper(), types.read(declared, self.syntax))
@@ -90,4 +91,12 @@ def _spark_type(w: Writer, declared: str, known: ir.Type | None) -> Type:
         return values.ZONED if re.search(r"TZ|WITH ", declared) and "NTZ" not in declared else values.NTZ
     if known.kind not in _PLAIN or word == "CITEXT":
         return Type(Kind.OTHER)
-    return replace(_PLAIN[known.kind], scale=9 if known.scale == 9 else 0)
+    return replace(_PLAIN[known.kind], scale=0 if known.scale is None else known.scale - 6)
+
+
+def engine_type(w: Writer, of: Type) -> ir.Type | None:
+    """The target's type for a computed value. An integer has none, as engines widen it in their own ways."""
+    is_known = of.kind not in (Kind.INTEGER, Kind.FLOAT) and (of.kind is Kind.DECIMAL or not of.scale)
+    name = w.type_name(of) if is_known else None
+    known = types.read(name, w.syntax) if name else None
+    return known and replace(known, is_certain=of.kind in (Kind.DECIMAL, Kind.STRING))

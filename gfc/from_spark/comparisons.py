@@ -26,6 +26,7 @@ from gfc.from_spark.values import (
     Value,
 )
 from gfc.from_spark.writers import Family, Writer
+from gfc.sql.nodes import NULL, Expr, Op, Raw, Text, choose
 
 _TEXT_OR_TIME = {Kind.UNKNOWN, Kind.TIME, Kind.STRING}
 _NUMBER = re.compile(r" *[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)? *", re.ASCII)
@@ -45,7 +46,7 @@ def distinguishable(w: Writer, values: Sequence[Value]) -> list[Value]:
     return [Value(w.groupable(value), value.type.respelled) for value in values]
 
 
-def comparable(w: Writer, values: Sequence[Value], ordering: bool, joining: bool = False) -> list[str]:
+def comparable(w: Writer, values: Sequence[Value], ordering: bool, joining: bool = False) -> list[Expr]:
     """The operands, in forms that compare as in Spark. `joining`: they are columns of two relations."""
     kinds = {value.kind for value in values} - {Kind.NULL}
     types = [value.type for value in values]
@@ -85,7 +86,7 @@ def _zones_are_literal(values: Sequence[Value]) -> bool:
     return all(isinstance(moment, datetime) and moment.tzinfo is None for moment in zoned)
 
 
-def _texts_or_times(w: Writer, values: Sequence[Value], ordering: bool) -> list[str]:
+def _texts_or_times(w: Writer, values: Sequence[Value], ordering: bool) -> list[Expr]:
     """The operands are strings, or of types that only the engine knows."""
     texts = [value.literal for value in values if isinstance(value.literal, str)]
     vague = next((each for each in values if each.kind in VAGUE or each.type.as_stored), None)
@@ -93,7 +94,7 @@ def _texts_or_times(w: Writer, values: Sequence[Value], ordering: bool) -> list[
     has_date = any(text.count("-") >= 2 for text in moments)
     if vague and not w.has_types:
         if has_date or not texts:
-            mixes_text(w, [value for value in values if value.literal is None], "")
+            mixes_text(w, [value for value in values if value.literal is None], NULL)
         return [_stored_operand(w, value, vague, has_date, bool(texts)) for value in values]
     sqls = [_cast_by_engine(w, value, texts, moments) if value is vague else value.sql for value in values]
     if ordering and not has_date:  # a collation on one operand is enough
@@ -101,20 +102,23 @@ def _texts_or_times(w: Writer, values: Sequence[Value], ordering: bool) -> list[
     return sqls
 
 
-def _cast_by_engine(w: Writer, vague: Value, texts: Sequence[str], moments: Mapping[str, datetime]) -> str:
+def _cast_by_engine(w: Writer, vague: Value, texts: Sequence[str], moments: Mapping[str, datetime]) -> Expr:
     """The engine casts a string to the other operand's type. Fails where Spark's cast would differ."""
     sql, message = vague.sql, f"comparing with this string: {NEEDS_SCHEMA}"
     if any("." in text and _NUMBER.fullmatch(text) for text in texts):
         sql = w.unless_type(sql, [Family.DECIMAL, Family.REAL], message)
     for text, moment in moments.items():
-        if moment.tzinfo is None and literals.is_repeated_somewhere(moment):
-            wall = literals.time(w, text, NTZ).sql
-            is_repeated = f"{w.instant(wall)} <> {w.cast(wall, ZONED)}"
-            sql = w.guard(sql, f"{w.has_type(vague.sql, Family.ZONED)} AND {is_repeated}", message)
+        wall = literals.time(w, text, NTZ).sql
+        if moment.utcoffset():  # beside a time without a zone Spark ignores it, and DuckDB 1.3 does not
+            is_moved = w.cast(Text(text), NTZ).ne(wall)
+            sql = w.guard(sql, w.has_type(vague.sql, Family.NTZ, Family.NANOS) & is_moved, message)
+        elif moment.tzinfo is None and literals.is_repeated_somewhere(moment):
+            is_repeated = w.instant(wall).ne(w.cast(wall, ZONED))
+            sql = w.guard(sql, w.has_type(vague.sql, Family.ZONED) & is_repeated, message)
     return sql
 
 
-def _stored_operand(w: Writer, value: Value, vague: Value, has_date: bool, has_text: bool) -> str:
+def _stored_operand(w: Writer, value: Value, vague: Value, has_date: bool, has_text: bool) -> Expr:
     """SQLite compares a string as it is, where Spark would cast it to the other operand's type."""
     text, sources = value.literal, vague.type.sources if vague.kind is Kind.UNKNOWN else ()
     if not isinstance(text, str):
@@ -125,25 +129,25 @@ def _stored_operand(w: Writer, value: Value, vague: Value, has_date: bool, has_t
             hint = "write TIMESTAMP '...', since Spark ignores a string's offset beside a TIMESTAMP_NTZ"
             raise Refusal("cannot tell whether this string's offset counts", hint)
         as_time, as_date = literals.time(w, text, NTZ), literals.time(w, text, DATE)
-        if as_time.sql.endswith(" 00:00:00'"):
+        if as_time.literal == as_date.literal:
             return as_time.sql
         # Beside a DATE, Spark reads only the literal's date.
-        return f"CASE WHEN {w.has_type(vague.sql, Family.DATE)} THEN {w.wall(as_date)} ELSE {as_time.sql} END"
+        return choose(w.has_type(vague.sql, Family.DATE), w.wall(as_date), as_time.sql)
     is_number = _NUMBER.fullmatch(text)
     if sources and (moment or (text.lower() in casts.TRUTH_WORDS and not is_number)):
-        family = Family.DATE if moment else Family.BOOLEAN
-        w.require("", w.declared(sources, family), f"comparing with this string: {NEEDS_SCHEMA}")
+        families = [Family.DATE, Family.NTZ] if moment else [Family.BOOLEAN]
+        w.require(NULL, w.declared(sources, *families), f"comparing with this string: {NEEDS_SCHEMA}")
     if sources and is_number:
         numeric = w.declared(sources, Family.INTEGER, Family.DECIMAL, Family.DOUBLE)
-        return f"CASE WHEN {numeric} THEN {text} ELSE {value.sql} END"
+        return choose(numeric, Raw(text.strip()), value.sql)
     return value.sql
 
 
 def compare(w: Writer, operator: str, left: Value, right: Value, joining: bool = False) -> Value:
     first, second = comparable(w, [left, right], operator not in ("=", "<>", "<=>"), joining)
-    return Value(w.same(first, second) if operator == "<=>" else f"({first} {operator} {second})", BOOLEAN)
+    return Value(Op("IS NOT DISTINCT FROM" if operator == "<=>" else operator, args=(first, second)), BOOLEAN)
 
 
 @scalar("nullif")
 def _nullif(w: Writer, value: Value, other: Value) -> Value:
-    return Value(f"CASE WHEN {compare(w, '=', value, other).bare} THEN NULL ELSE {value.sql} END", value.type)
+    return Value(choose(compare(w, "=", value, other).sql, NULL, value.sql), value.type)

@@ -6,9 +6,12 @@ import re
 from itertools import groupby
 
 from gfc.from_spark import calendar, casts, literals
+from gfc.from_spark.forms import joined, lines, substr
 from gfc.from_spark.functions import SCALARS, scalar
 from gfc.from_spark.values import BIGINT, DATE, NTZ, STRING, TIMES, ZONED, Kind, Refusal, Type, Value
 from gfc.from_spark.writers import Writer
+from gfc.sql import nodes
+from gfc.sql.nodes import Expr, Number, Operand, form
 
 _DEFAULT = "yyyy-MM-dd HH:mm:ss"
 _PIECE = re.compile(r"'((?:[^']|'')*)'|([A-Za-z])\2*|[\[\]{}#']|.", re.DOTALL)
@@ -40,29 +43,29 @@ def _unknown(letters: str, known: str) -> Refusal:
     return Refusal(f"{letters} in a time pattern cannot be translated from Spark", f"these can: {known}")
 
 
-def _computed(w: Writer, letters: str, wall: str) -> str:
-    def padded(number: str, width: int) -> str:
-        return f"substr({w.cast(f'{number} + {10**width}', STRING)}, 2)"
+def _computed(w: Writer, letters: str, wall: Expr) -> Expr:
+    def padded(number: Expr, width: int) -> Expr:
+        return substr(nodes.text(number + Number(10**width)), 2)
 
     if letters in _UNPADDED:
         return w.cast(calendar.field(w, _UNPADDED[letters], wall), STRING)
     if letters in ("MMM", "MMMM", "E", "EE", "EEE", "EEEE"):
         field, names = ("month", _MONTHS) if letters[0] == "M" else ("dayofweek", _DAYS)
         cut = None if len(letters) == 4 else 3
-        whens = " ".join(f"WHEN {number} THEN '{name[:cut]}'" for number, name in enumerate(names.split(), 1))
-        return f"CASE {calendar.field(w, field, wall)} {whens} END"
+        whens = (form("WHEN {} THEN {}", number, name[:cut]) for number, name in enumerate(names.split(), 1))
+        return form("CASE {}\n{} END", calendar.field(w, field, wall), lines(*whens))
     hour = calendar.field(w, "hour", wall)
     if letters in ("h", "hh"):
-        on_dial = f"{w.remainder(f'({hour} + 11)', '12', Kind.INTEGER)} + 1"
+        on_dial = (hour + 11) % 12 + 1
         return padded(on_dial, 2) if letters == "hh" else w.cast(on_dial, STRING)
     if letters == "a":
-        return f"CASE {w.quotient(hour, '12')} WHEN 0 THEN 'AM' WHEN 1 THEN 'PM' END"
+        return form("CASE {} WHEN 0 THEN 'AM' WHEN 1 THEN 'PM' END", hour // 12)
     if letters == "yy":
-        return f"substr({w.format_time(wall, [(True, 'yyyy')])}, 3)"
+        return substr(w.format_time(wall, [(True, "yyyy")]), 3)
     if letters == "DDD":
         return padded(calendar.field(w, "dayofyear", wall), 3)
     if letters in "SSSSSS":
-        return f"substr({padded(calendar.micros_into(w, 'second', wall), 6)}, 1, {len(letters)})"
+        return substr(padded(calendar.micros_into(w, "second", wall), 6), 1, len(letters))
     raise _unknown(letters, "yyyy yy Q M MM MMM MMMM d dd D DDD E EEEE H HH h hh a m mm s ss S to SSSSSS")
 
 
@@ -72,12 +75,12 @@ def _date_format(w: Writer, value: Value, pattern: Value) -> Value:
     pieces = _pieces(pattern.text_literal("the pattern"))
     if not pieces:
         raise Refusal("the time pattern is empty")
-    for is_native, run in groupby(pieces, lambda piece: not piece[0] or piece[1] in w.format_codes):
+    for is_native, run in groupby(pieces, lambda piece: not piece[0] or piece[1] in _ISO):
         if is_native:
             parts.append(w.format_time(wall, list(run)))
         else:
             parts += [_computed(w, letters, wall) for _, letters in run]
-    return Value(parts[0] if len(parts) == 1 else f"({' || '.join(parts)})", STRING)
+    return Value(joined(*parts), STRING)
 
 
 @scalar("dayname monthname", named=True)
@@ -90,7 +93,7 @@ def _name_of(name: str, w: Writer, value: Value) -> Value:
 @scalar("from_unixtime")
 def _from_unixtime(w: Writer, seconds: Value, pattern: Value | None = None) -> Value:
     moment = casts.cast(w, casts.cast(w, casts.number(w, seconds), BIGINT), ZONED)
-    return _date_format(w, moment, pattern or literals.string(w, _DEFAULT))
+    return _date_format(w, moment, pattern or literals.string(_DEFAULT))
 
 
 def _parse(w: Writer, value: Value, pattern: str, to: Type) -> Value:
@@ -101,19 +104,17 @@ def _parse(w: Writer, value: Value, pattern: str, to: Type) -> Value:
         if not is_code:
             shape += re.sub(r"[%_\\]", r"\\\g<0>", letters)
         elif letters in _ISO or letters in "SSSSSS":
-            fields[letters if letters in _ISO else "S"] = f"substr({text}, {at}, {len(letters)})"
+            fields[letters if letters in _ISO else "S"] = substr(text, at, len(letters))
             shape += "_" * len(letters)
         else:
             raise _unknown(letters, "yyyy MM dd HH mm ss S to SSSSSS")
         at += len(letters)
-    iso = " || ".join(
-        f"{fields.get(code, repr(default))}{f' || {mark!r}' if mark else ''}"
-        for (code, default), mark in zip(_ISO.items(), ["-", "-", " ", ":", ":", ""], strict=True)
-    )
-    if "S" in fields:
-        iso += f" || '.' || {fields['S']}"
-    failing = f"NOT {w.like(text, literals.string(w, shape))}"
-    return casts.cast(w, Value(w.guard(f"({iso})", failing, f"a time does not match {pattern}"), STRING), to)
+    iso: list[Operand] = []
+    for (code, default), mark in zip(_ISO.items(), "-- ::.", strict=True):
+        iso += [fields.get(code, default), mark]
+    sql = joined(*iso, fields["S"]) if "S" in fields else joined(*iso[:-1])
+    failing = ~w.like(text, Value(w.pattern(shape), STRING, shape))
+    return casts.cast(w, Value(w.guard(sql, failing, "a time does not match its pattern"), STRING), to)
 
 
 @scalar("to_date to_timestamp to_timestamp_ltz to_timestamp_ntz", named=True)
@@ -131,5 +132,5 @@ def _unix_timestamp(w: Writer, value: Value | None = None, pattern: Value | None
     elif pattern and value.kind is Kind.UNKNOWN:
         value = _to_time("to_timestamp", w, value, pattern)
     elif value.kind is Kind.STRING and (pattern or not value.type.as_stored):
-        value = _to_time("to_timestamp", w, value, pattern or literals.string(w, _DEFAULT))
+        value = _to_time("to_timestamp", w, value, pattern or literals.string(_DEFAULT))
     return calendar.unix_timestamp(w, value)

@@ -68,7 +68,7 @@ def apply(name: str, handler: Handler, context: object, arguments: Sequence[Valu
 
 def not_translated(name: str) -> Refusal:
     hint = next((hint for names, hint in _HINTS.items() if name in names.split()), None)
-    near = get_close_matches(name, [*SCALARS, *AGGREGATES, *WINDOW_FUNCTIONS], cutoff=0.75)
+    near = get_close_matches(name, ["time_bucket", *SCALARS, *AGGREGATES, *WINDOW_FUNCTIONS], cutoff=0.75)
     if hint is None and near:
         hint = f"did you mean {' or '.join(near)}?"
     return Refusal(

@@ -25,6 +25,7 @@ from gfc.from_spark.values import (
     decimal,
 )
 from gfc.from_spark.writers import Writer
+from gfc.sql.nodes import Raw, Text
 
 _NUMBER = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)(e[+-]?\d+)?)(bd|[lsydf])?", re.IGNORECASE | re.ASCII)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)|(''|\"\")", re.DOTALL)
@@ -37,7 +38,7 @@ _TIME = re.compile(
 
 
 def integer(number: int) -> Value:
-    return Value(str(number) if number >= 0 else f"({number})", INT, number)
+    return Value(Raw(str(number)), INT, number)  # the nodes would fold a Number, even NULL * 0 into 0
 
 
 def number(w: Writer, text: str) -> Value:
@@ -51,7 +52,7 @@ def number(w: Writer, text: str) -> Value:
         if suffix == "f":
             w.need("FLOAT", "write DOUBLE")
             return Value(w.cast(w.double(real), FLOAT), FLOAT)
-        return Value(f"({w.double(real)})" if digits[0] == "-" else w.double(real), DOUBLE, real)
+        return Value(w.double(real), DOUBLE, real)
     exact = Decimal(digits)
     if exact.adjusted() >= 38 or int(exact.as_tuple().exponent) < -38:
         raise Refusal(f"{text} has more than 38 digits")
@@ -60,11 +61,11 @@ def number(w: Writer, text: str) -> Value:
         if not suffix and -(2**31) <= exact < 2**31:
             return value
         to = {"s": SMALLINT, "y": TINYINT}.get(suffix, BIGINT)
-        return Value(w.cast(value.bare, to), to, value.literal)
+        return Value(w.cast(value.sql, to), to, value.literal)
     plain = f"{exact:f}"
     scale = len(plain.partition(".")[2])
     to = decimal(max(len(Decimal(plain).as_tuple().digits), scale), scale)
-    return Value(f"({plain})" if plain[0] == "-" else plain, to, exact)
+    return Value(Raw(plain), to, exact)
 
 
 def unquote(source: str) -> str:
@@ -88,10 +89,10 @@ def unquote(source: str) -> str:
         raise Refusal("this string has an escape that is not a character") from None
 
 
-def string(w: Writer, text: str) -> Value:
+def string(text: str) -> Value:
     if "\0" in text:
         raise Refusal("a string with a NUL character cannot be translated")
-    return Value(w.string(text), STRING, text)
+    return Value(Text(text), STRING, text)
 
 
 def read_time(text: str) -> datetime | None:

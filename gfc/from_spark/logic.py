@@ -16,10 +16,10 @@ from gfc.from_spark.values import (
     FLOATS,
     NEEDS_SCHEMA,
     NTZ,
-    NULL,
     NUMBERS,
     TIMES,
     TINYINT,
+    VAGUE,
     ZONED,
     Kind,
     Refusal,
@@ -28,6 +28,7 @@ from gfc.from_spark.values import (
     decimal,
 )
 from gfc.from_spark.writers import Family, Writer
+from gfc.sql.nodes import NULL, Case, Expr, Op, call
 
 
 def integer_range(of: Type) -> tuple[Type, Type]:
@@ -50,7 +51,7 @@ def common_type(types: Sequence[Type]) -> Type:
     stored = any(each.as_stored for each in types)
     altered = any(each.altered or each.as_stored != stored for each in types)
     if not types:
-        return NULL
+        return Type(Kind.NULL)
     if kinds <= EXACT:
         return _widest(types)
     if kinds == {Kind.INTERVAL}:
@@ -84,11 +85,11 @@ def common_type(types: Sequence[Type]) -> Type:
     raise Refusal(f"cannot translate a mix of {names}", "CAST them to one type")
 
 
-def coerce(w: Writer, value: Value, to: Type) -> str:
+def coerce(w: Writer, value: Value, to: Type) -> Expr:
     """The value as the common type. The engine is left to do what it does as Spark would."""
     kind = value.kind
     if kind is Kind.NULL:
-        return value.sql if to.kind not in w.type_names and to.kind not in EXACT else w.cast("NULL", to)
+        return w.cast(NULL, to)
     if to.kind in TIMES and (kind is not to.kind or (value.type.as_stored and not to.as_stored)):
         if to.kind is not Kind.TIME:
             return casts.cast(w, casts.time(w, value, to), replace(to, as_stored=False)).sql
@@ -108,16 +109,19 @@ def coerce(w: Writer, value: Value, to: Type) -> str:
     return casts.cast(w, value, to).sql
 
 
-def unify(w: Writer, values: Sequence[Value]) -> tuple[list[str], Type]:
+def unify(w: Writer, values: Sequence[Value]) -> tuple[list[Expr], Type]:
     to = common_type([value.type for value in values])
     if to.kind in TIMES and not all(value.type.as_stored for value in values):
         to = replace(to, as_stored=False)
     if not w.has_types:
-        mixes_text(w, values, "")
+        mixes_text(w, values, NULL)
+        sources = to.sources if to.kind in VAGUE and len(to.sources) > 1 else ()
+        is_mixed = w.declared(sources, Family.DATE) & w.declared(sources, Family.NTZ)
+        w.require(NULL, is_mixed, f"a mix of dates and timestamps: {NEEDS_SCHEMA}")
     return [coerce(w, value, to) for value in values], to
 
 
-def mixes_text(w: Writer, values: Sequence[Value], sql: str) -> str:
+def mixes_text(w: Writer, values: Sequence[Value], sql: Expr) -> Expr:
     """Spark casts text to a number's type. DuckDB's UNION does the reverse, and SQLite keeps both."""
     kinds = {value.kind for value in values}
     sources = {source for value in values if value.kind is Kind.UNKNOWN for source in value.type.sources}
@@ -127,15 +131,19 @@ def mixes_text(w: Writer, values: Sequence[Value], sql: str) -> str:
     if Kind.STRING not in kinds:
         if len(sources) == 1:
             return sql
-        failing += f" AND {w.declared(sources, Family.TEXT)}"
+        failing &= w.declared(sources, Family.TEXT)
     return w.require(sql, failing, f"a mix of text and numbers: {NEEDS_SCHEMA}")
 
 
 def case(w: Writer, branches: Sequence[tuple[Value, Value]], otherwise: Value | None) -> Value:
     results, to = unify(w, [result for _, result in branches] + ([otherwise] if otherwise else []))
-    tests = [casts.condition(w, test).bare for test, _ in branches]
-    whens = " ".join(f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=False))
-    return Value(f"CASE {whens}{f' ELSE {results[-1]}' if otherwise else ''} END", to)
+    arms = [
+        part
+        for (test, _), result in zip(branches, results, strict=False)
+        for part in (casts.condition(w, test).sql, result)
+    ]
+    # Built as it is written, since a condition that is folded away may hold the query's only aggregate.
+    return Value(Case(args=(*arms, results[-1] if otherwise else NULL)), to)
 
 
 @scalar("if")
@@ -146,7 +154,7 @@ def _if(w: Writer, test: Value, then: Value, otherwise: Value) -> Value:
 @scalar("coalesce nvl ifnull")
 def _coalesce(w: Writer, first: Value, *rest: Value) -> Value:
     operands, to = unify(w, [first, *rest])
-    return Value(f"coalesce({', '.join(operands)})", to) if rest else first
+    return Value(call("coalesce", *operands), to) if rest else first
 
 
 @scalar("nvl2")
@@ -156,7 +164,7 @@ def _nvl2(w: Writer, test: Value, then: Value, otherwise: Value) -> Value:
 
 @scalar("isnull isnotnull", named=True)
 def _is_null(name: str, w: Writer, value: Value) -> Value:
-    return Value(f"({value.sql} IS {'NOT ' * (name == 'isnotnull')}NULL)", BOOLEAN)
+    return Value(Op("IS NULL" if name == "isnull" else "IS NOT NULL", args=(value.sql,)), BOOLEAN)
 
 
 @scalar("greatest least", named=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from gfc.from_spark import casts
 from gfc.from_spark.comparisons import compare
+from gfc.from_spark.forms import phrase
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.literals import integer
 from gfc.from_spark.logic import case, integer_range
@@ -25,6 +26,7 @@ from gfc.from_spark.values import (
     decimal,
 )
 from gfc.from_spark.writers import Family, Writer
+from gfc.sql.nodes import Expr, Op, Raw, all_of, call, choose, op
 
 
 def _exact_result(operator: str, a: Type, b: Type) -> Type:
@@ -65,18 +67,18 @@ def _vague(results: list[Type], *operands: Value) -> Type:
     )
 
 
-def all_integers(w: Writer, of: Type) -> str:
-    return f"NOT {w.declared(of.sources, Family.INTEGER, negate=True)}"
+def all_integers(w: Writer, of: Type) -> Expr:
+    return ~w.declared(of.sources, Family.INTEGER, negate=True)
 
 
-def settle(w: Writer, sql: str, to: Type) -> Value:
+def settle(w: Writer, sql: Expr, to: Type) -> Value:
     """Gives a result its type. Where doubles stand in for decimals, that removes their error."""
     if to.kind is Kind.DECIMAL:
         return Value(w.cast(sql, to), to, rough=sql if to.precision < 38 and not w.has_types else None)
     scale = integer_range(to)[0].scale if to.kind is Kind.NUMBER else 0
     if scale and (to.in_floats or not w.has_types):
-        rounded = f"CASE WHEN {all_integers(w, to)} THEN {w.round_near(sql, scale)} ELSE {sql} END"
-        return Value(rounded, to, rough=sql)
+        rounded = w.round_exact(sql, scale) if w.has_types else call("round", sql, scale)
+        return Value(choose(all_integers(w, to), rounded, sql), to, rough=sql)
     return Value(sql, to)
 
 
@@ -84,7 +86,7 @@ def _divisor(w: Writer, left: Value, right: Value) -> Value:
     """Spark fails on a division by zero, where an engine may give NULL or infinity."""
     if right.literal or w.fails_on_zero:
         return right
-    failing = f"{right.sql} = 0 AND {left.sql} IS NOT NULL"
+    failing = right.sql.eq(0) & ~left.sql.is_null()
     return Value(w.guard(right.sql, failing, "division by zero"), right.type)
 
 
@@ -112,26 +114,25 @@ def arithmetic(w: Writer, operator: str, left: Value, right: Value) -> Value:
             a = w.cast(a, decimal(38, left.type.scale))  # or DuckDB overflows at 18 digits
     else:
         to = _vague(results, left, right)
-    if operator in "+-":  # so that a long sum has no depth
-        a = Value(a, to).bare
-    if operator == "*" and kinds == {Kind.NUMBER}:  # Spark rounds a product of over 38 digits
-        return settle(w, not_decimal(w, f"({a} * {b})", to), to)
     if operator != "%":
-        return settle(w, f"({a} {operator} {b})", to)
+        is_chain = isinstance(a, Op) and a.name == operator  # kept flat, so that a long sum has no depth
+        sql: Expr = Op(operator, args=(*(a.args if is_chain else [a]), b))
+        may_round = operator == "*" and kinds == {Kind.NUMBER}  # Spark rounds a product of over 38 digits
+        return settle(w, not_decimal(w, sql, to) if may_round else sql, to)
     if to.kind in FLOATS:
         w.need("the remainder of a DOUBLE", "CAST the operands to DECIMAL")
     if results and results[0].scale and (not w.has_types or to.in_floats):
         if to.kind is Kind.NUMBER:
             raise Refusal("the remainder of a fraction needs to know its type", NEEDS_SCHEMA)
-        a, b = (f"round({sql} * 1e{to.scale})" for sql in (a, b))
-        return settle(w, f"({w.remainder(a, b, to.kind)} / 1e{to.scale})", to)
+        unit = Raw(f"1e{to.scale}")
+        return settle(w, call("mod", call("round", a * unit), call("round", b * unit)) / unit, to)
     return settle(w, w.remainder(a, b, to.kind), to)
 
 
 def quotient(w: Writer, left: Value, right: Value, results: list[Type]) -> Value:
     """Divides. `results` are Spark's types for the quotient, as `_results` gives them."""
     a, b, to = integer_range(left.type)[0], integer_range(right.type)[0], results[0]
-    sql = w.divide(casts.double(w, left), casts.double(w, right))
+    sql = op("ratio", casts.double(w, left), casts.double(w, right))
     exact = w.divide_exactly(left.sql, a.scale, right.sql, b.scale, to.scale)
     if {left.kind, right.kind} <= EXACT:
         return Value(sql, to) if to.kind is Kind.DOUBLE else settle(w, exact, to)
@@ -139,23 +140,23 @@ def quotient(w: Writer, left: Value, right: Value, results: list[Type]) -> Value
     if to.kind is Kind.DOUBLE:
         return Value(not_decimal(w, sql, vague), DOUBLE)
     if len({each.scale for each in results}) == 1:
-        sql = f"CASE WHEN {all_integers(w, vague)} THEN {w.cast(exact, DOUBLE)} ELSE {sql} END"
+        sql = choose(all_integers(w, vague), w.cast(exact, DOUBLE), sql)
     else:
         message = "Spark rounds this quotient by the width of its integers: give a schema, or CAST to DOUBLE"
         sql = w.require(sql, all_integers(w, vague), message)
     return Value(not_decimal(w, sql, vague), vague)
 
 
-def not_decimal(w: Writer, sql: str, of: Type) -> str:
+def not_decimal(w: Writer, sql: Expr, of: Type) -> Expr:
     message = f"arithmetic on a DECIMAL: {NEEDS_SCHEMA}"
-    return w.require(sql, w.declared(of.sources, Family.DECIMAL), message) if of.sources else sql
+    return w.require(sql, w.declared(of.sources, Family.DECIMAL), message)
 
 
 def divide(w: Writer, left: Value, right: Value) -> Value:
     left, right = casts.number(w, left), casts.number(w, right)
     divisor = _divisor(w, left, right)
     if {left.kind, right.kind} & FLOATS:
-        return Value(w.divide(casts.double(w, left), casts.double(w, divisor)), DOUBLE)
+        return Value(op("ratio", casts.double(w, left), casts.double(w, divisor)), DOUBLE)
     return quotient(w, left, divisor, _results("/", left, right))
 
 
@@ -171,7 +172,7 @@ def divide_whole(w: Writer, left: Value, right: Value) -> Value:
         raise Refusal("div is translated only for whole numbers", "write CAST(a / b AS BIGINT)")
     a, b = (casts.cast(w, value, BIGINT).sql for value in (left, _divisor(w, left, right)))
     sources = left.type.sources | right.type.sources
-    return Value(not_decimal(w, w.quotient(a, b), Type(Kind.NUMBER, sources=sources)), BIGINT)
+    return Value(not_decimal(w, a // b, Type(Kind.NUMBER, sources=sources)), BIGINT)
 
 
 @scalar("mod")
@@ -183,21 +184,21 @@ def _mod(w: Writer, left: Value, right: Value) -> Value:
 def _pmod(w: Writer, left: Value, right: Value) -> Value:
     rest = arithmetic(w, "%", left, right)
     again = arithmetic(w, "%", arithmetic(w, "+", rest, right), right)
-    return Value(f"CASE WHEN {rest.sql} < 0 THEN {again.sql} ELSE {rest.sql} END", rest.type)
+    return Value(choose(rest.sql < 0, again.sql, rest.sql), rest.type)
 
 
 @scalar("negative")
 def negate(w: Writer, value: Value) -> Value:
     value = casts.number(w, value)
-    return Value(f"(-{value.sql})", value.type)
+    return Value(phrase("-{:operand}", value.sql), value.type)
 
 
 @scalar("abs")
 def _abs(w: Writer, value: Value) -> Value:
     if value.kind is Kind.INTERVAL:
-        return Value(w.interval(f"abs({w.interval_micros(value.sql)})"), value.type)
+        return Value(w.interval(call("abs", w.interval_micros(value.sql))), value.type)
     value = casts.number(w, value)
-    return Value(f"abs({value.sql})", value.type)
+    return Value(call("abs", value.sql), value.type)
 
 
 def _rounded_type(of: Type, digits: int) -> Type:
@@ -246,15 +247,15 @@ def _floor(name: str, w: Writer, value: Value) -> Value:
 
 @scalar("exp sin cos tan atan sinh cosh tanh degrees radians sign signum", named=True)
 def _total_function(name: str, w: Writer, value: Value) -> Value:
-    sql = f"{name.removesuffix('um')}({casts.double(w, value)})"
+    sql = call(name.removesuffix("um"), casts.double(w, value))
     return Value(w.cast(sql, DOUBLE) if name.startswith("sign") else sql, DOUBLE)
 
 
 def _never_nan(w: Writer, name: str, *operands: Value) -> Value:
     sqls = [casts.double(w, value) for value in operands]
-    sql = f"{name}({', '.join(sqls)})"
+    sql = call(name, *sqls)
     if not w.has_types:
-        failing = f"{sql} IS NULL AND {' + '.join(sqls)} IS NOT NULL"
+        failing = sql.is_null() & all_of(~each.is_null() for each in sqls)
         sql = w.guard(sql, failing, f"{name}() gives NaN here, which SQLite does not have")
     return Value(sql, DOUBLE)
 
@@ -272,12 +273,11 @@ def _power(name: str, w: Writer, left: Value, right: Value) -> Value:
 @scalar("ln log10 log2", named=True)
 def _logarithm(name: str, w: Writer, value: Value) -> Value:
     sql = casts.double(w, value)
-    result = f"ln({sql}) / {w.double(math.log(2))}" if name == "log2" else f"{name}({sql})"
-    if name == "log10" and not w.has_types:
-        # SQLite's log10 of 1000 is just under 3.
-        nearest = f"round({result})"
-        result = f"iif(pow(10, {nearest}) = {sql}, {nearest}, {result})"
-    return Value(f"CASE WHEN {sql} > 0 THEN {result} END", DOUBLE)
+    result = call("ln", sql) / w.double(math.log(2)) if name == "log2" else call(name, sql)
+    if name == "log10" and not w.has_types:  # SQLite's log10 of 1000 is just under 3
+        nearest = call("round", result)
+        result = choose(call("pow", 10, nearest).eq(sql), nearest, result)
+    return Value(choose(sql > 0, result), DOUBLE)
 
 
 @scalar("log")

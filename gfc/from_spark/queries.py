@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from gfc.from_spark import comparisons, expressions, logic, select_list, selects
-from gfc.from_spark.scope import Field, Scope, Shape
-from gfc.from_spark.source import name_of, offset_of, only, refuse
-from gfc.from_spark.translator import Query, Translator
+from gfc.from_spark import comparisons, expressions, logic, selects
+from gfc.from_spark.forms import brackets
+from gfc.from_spark.scope import Field, Names, Shape
+from gfc.from_spark.script import name_of, offset_of, only, refuse
+from gfc.from_spark.translator import Query, Translator, computed, named
 from gfc.from_spark.values import Refusal, Value, located
+from gfc.sql.nodes import Expr, Raw, form, listed
 
 _MODIFIERS = ("order", "limit", "offset")
 
@@ -22,27 +24,25 @@ def _continues(node: exp.Expr) -> bool:
 
 
 class QueryTranslator(Translator):
-    def value(self, node: exp.Expr, scope: Scope) -> Value:
+    def value(self, node: exp.Expr, scope: Names) -> Value:
         return expressions.translate(self, node, scope)
 
-    def condition(self, node: exp.Expr, scope: Scope) -> Value:
-        return expressions.condition(self, node, scope)
-
-    def query(self, node: exp.Expr, outer: Scope | None = None) -> Query:
+    def query(self, node: exp.Expr, outer: Names | None = None) -> Query:
         visible, self.ctes = self.ctes, dict(self.ctes)
         with located(offset_of(node)):
-            head = self._with(node.args["with_"], outer) if node.args.get("with_") else ""
+            head = self._with(node.args["with_"], outer) if node.args.get("with_") else None
             query = self._body(node, outer)
         self.ctes = visible
-        if head and query.sql.startswith("WITH"):
-            query = self.reselect(query)
-        return Query(head + query.sql, query.shape) if head else query
+        if head is None:
+            return query
+        query = self.reselect(query) if query.has_ctes else query
+        return replace(query, parts=(head, *query.parts), is_plain=False, has_ctes=True)
 
-    def _body(self, node: exp.Expr, outer: Scope | None) -> Query:
+    def _body(self, node: exp.Expr, outer: Names | None) -> Query:
         if isinstance(node, exp.Select) and node.args.get("qualify"):
             return self._qualified(node, outer)
         if isinstance(node, exp.Select):
-            return Query(*selects.translate(self, node, outer))
+            return selects.translate(self, node, outer)
         if isinstance(node, exp.Values):
             only(node, "expressions", "alias", *_MODIFIERS)
             query = self._values(node, outer)
@@ -63,9 +63,9 @@ class QueryTranslator(Translator):
         if not any(map(node.args.get, _MODIFIERS)):
             return query
         around = exp.Select(expressions=[exp.Star()], **{key: node.args.get(key) for key in _MODIFIERS})
-        return Query(*selects.translate(self, around, outer, query))
+        return selects.translate(self, around, outer, query)
 
-    def _qualified(self, node: exp.Select, outer: Scope | None) -> Query:
+    def _qualified(self, node: exp.Select, outer: Names | None) -> Query:
         """QUALIFY becomes one more column, and a filter outside."""
         keep = exp.to_identifier("gfc_keep")
         later = {key: node.args.pop(key, None) for key in ("distinct", *_MODIFIERS)}
@@ -75,35 +75,9 @@ class QueryTranslator(Translator):
             where=exp.Where(this=exp.Column(this=keep.copy())),
             **later,
         )
-        return Query(*selects.translate(self, around, outer, Query(*selects.translate(self, node, outer))))
+        return selects.translate(self, around, outer, selects.translate(self, node, outer))
 
-    def reselect(self, query: Query, columns: Sequence[tuple[str, Value]] | None = None) -> Query:
-        """Selects all columns from the query, or named expressions of them."""
-        source = f"FROM {query.bracketed} AS {self.w.name(self.new_alias())}"
-        if columns is None:
-            return Query(f"SELECT *\n{source}", query.shape, is_plain=True)
-        if len({each.name.lower() for each in query.shape.fields}) < len(query.shape.fields):
-            raise Refusal("several columns here have the same name", "give each its own with AS")
-        items = ", ".join(select_list.named(self.w, value, name) for name, value in columns)
-        checks = "".join(
-            f"\nWHERE {' AND '.join(each)}"
-            for each in [select_list.count_checks(self.w, query.shape)]
-            if each
-        )
-        fields = tuple(Field(name, value.type) for name, value in columns)
-        return Query(f"SELECT {items}\n{source}{checks}", Shape(fields), is_plain=True)
-
-    def columns(self, query: Query) -> list[Value]:
-        return [Value(self.w.name(each.name), each.type) for each in query.shape.fields]
-
-    def renamed(self, query: Query, names: Sequence[exp.Expr]) -> Query:
-        if not names:
-            return query
-        if query.shape.open_tables or len(names) != len(query.shape.fields):
-            raise Refusal("these names do not match the columns", "name each column in the select list")
-        return self.reselect(query, list(zip(map(name_of, names), self.columns(query), strict=True)))
-
-    def _with(self, node: exp.With, outer: Scope | None) -> str:
+    def _with(self, node: exp.With, outer: Names | None) -> Expr:
         only(node, "expressions", "recursive")
         parts = []
         for cte in node.expressions:
@@ -119,10 +93,10 @@ class QueryTranslator(Translator):
                 # To SQLite a CTE hides a table of its name even in itself, and in the CTEs before it.
                 name = f"{key}_{self.new_alias()}" if key in self.table_names else key
             self.ctes[key] = name, query.shape
-            parts.append(f"{self.w.name(name)} AS {query.bracketed}")
-        return f"WITH {'RECURSIVE ' * bool(node.recursive)}{', '.join(parts)}\n"
+            parts.append(form("{} AS {}", self.w.name(name), brackets(query.sql)))
+        return form("WITH RECURSIVE {}" if node.recursive else "WITH {}", listed(parts))
 
-    def _recursive(self, name: str, names: Sequence[exp.Expr], node: exp.Expr, outer: Scope | None) -> Query:
+    def _recursive(self, name: str, names: Sequence[exp.Expr], node: exp.Expr, outer: Names | None) -> Query:
         if not isinstance(node, exp.Union) or node.args.get("distinct"):
             raise Refusal("a recursive CTE must be a UNION ALL", offset=offset_of(node))
         only(node, "this", "expression")
@@ -141,24 +115,21 @@ class QueryTranslator(Translator):
             for old, new in zip(fields, step.shape.fields, strict=True)
         ):
             raise Refusal("a recursive CTE mixes stored and computed times", "CAST the stored ones")
-        return Query(f"{first.sql}\nUNION ALL\n{step.sql}", self.ctes[name][1])
+        return Query((*first.parts, Raw("UNION ALL"), step.sql), self.ctes[name][1])
 
-    def _values(self, node: exp.Values, outer: Scope | None) -> Query:
-        scope = Scope(self.w, outer)
+    def _values(self, node: exp.Values, outer: Names | None) -> Query:
+        scope = Names(self.w, outer)
         rows = [[self.value(each, scope) for each in row.expressions] for row in node.expressions]
         if len(set(map(len, rows))) > 1:
             raise Refusal("the rows of VALUES differ in length")
         columns = [logic.unify(self.w, column) for column in zip(*rows, strict=True)]
-        body = ",\n".join(f"  ({', '.join(row)})" for row in zip(*(sqls for sqls, _ in columns), strict=True))
+        body = listed(brackets(*row) for row in zip(*(sqls for sqls, _ in columns), strict=True))
         fields = tuple(Field(f"col{number}", to) for number, (_, to) in enumerate(columns, 1))
-        name, names = self.w.name(self.new_alias()), ", ".join(self.w.name(each.name) for each in fields)
-        values = (select_list.computed(self.w, Value(self.w.name(each.name), each.type)) for each in fields)
-        items = ", ".join(
-            select_list.named(self.w, value, each.name) for value, each in zip(values, fields, strict=True)
-        )
-        return Query(
-            f"WITH {name} ({names}) AS (VALUES\n{body}\n)\nSELECT {items} FROM {name}", Shape(fields)
-        )
+        w, names = self.w, [self.w.name(each.name) for each in fields]
+        items = (named(w, computed(w, Value(w.name(each.name), each.type)), each.name) for each in fields)
+        table = w.name(self.new_alias())
+        head = form("WITH {} {} AS {}", table, brackets(*names), brackets(form("VALUES {}", body)))
+        return Query((head, form("SELECT {} FROM {}", listed(items), table)), Shape(fields), has_ctes=True)
 
     def _combine(self, node: exp.SetOperation, left: Query, right: Query) -> Query:
         distinct = bool(node.args.get("distinct"))
@@ -185,14 +156,4 @@ class QueryTranslator(Translator):
             shape = Shape(fields, counts=a.counts + b.counts)
         left = left if left.is_plain or _continues(node) else self.reselect(left)
         right = right if right.is_plain else self.reselect(right)
-        combined = type(node)(
-            this=exp.Var(this=left.sql), expression=exp.Var(this=right.sql), distinct=distinct
-        )
-        return Query(self.generate(combined), shape)
-
-    def coerced(self, query: Query, values: Sequence[Value]) -> Query:
-        if [value.sql for value in values] == [value.sql for value in self.columns(query)]:
-            return query
-        return self.reselect(
-            query, [(f.name, value) for f, value in zip(query.shape.fields, values, strict=True)]
-        )
+        return Query((*left.parts, Raw(node.key.upper() + " ALL" * (not distinct)), *right.parts), shape)

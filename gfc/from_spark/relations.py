@@ -3,45 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from gfc.from_spark import clause, comparisons, logic
-from gfc.from_spark.scope import Column, Relation, Scope, Shape
-from gfc.from_spark.source import SITE, name_of, offset_of, only, refuse
-from gfc.from_spark.translator import Query, Translator
+from gfc.from_spark.forms import aliased, brackets, exists, lines
+from gfc.from_spark.scope import Column, Names, Relation, Shape
+from gfc.from_spark.script import SITE, name_of, offset_of, only, refuse
+from gfc.from_spark.translator import Query, Translator, where
 from gfc.from_spark.values import Refusal, Value, located
+from gfc.front.parse.relations import Found
+from gfc.front.resolve.joins import joins_in
+from gfc.sql.nodes import NULL, TRUE, Expr, call, form
 
 
-@dataclass
-class Joined:
-    sql: str
-    scope: Scope
-    conditions: list[str] = field(default_factory=list)  # of semi and anti joins, for WHERE
+class Joined(NamedTuple):
+    sql: Expr
+    scope: Names
+    conditions: list[Expr]  # of semi and anti joins, for WHERE
 
 
-def translate(
-    t: Translator, select: exp.Select, outer: Scope | None, source: Query | None = None
-) -> tuple[str, Scope, list[str]]:
+def translate(t: Translator, select: exp.Select, outer: Names | None, source: Query | None = None) -> Joined:
     if source:
-        joined = _aliased(t, source.bracketed, t.new_alias(), source.shape, outer)
-    elif select.args.get("from_"):
-        joined = _joins(t, select.args["from_"].this, select.args.get("joins") or [], outer)
-    else:
-        joined = Joined("", Scope(t.w, outer))
-    return joined.sql, joined.scope, joined.conditions
+        return _subquery(t, source, None, outer)
+    if select.args.get("from_"):
+        return _joins(t, select.args["from_"].this, select.args.get("joins") or [], outer)
+    return Joined(NULL, Names(t.w, outer), [])
 
 
-def _aliased(t: Translator, sql: str, alias: str, shape: Shape, outer: Scope | None) -> Joined:
-    relation = Relation(alias.lower(), shape)
-    scope = Scope(t.w, outer, (relation,))
+def _aliased(t: Translator, sql: Expr, alias: str | None, shape: Shape, outer: Names | None) -> Joined:
+    relation = Relation((alias or t.new_alias()).lower(), shape)
+    scope = Names(t.w, outer, (relation,))
     scope = replace(scope, star=tuple(scope.column(relation, each) for each in shape.fields))
     name = t.w.name(relation.alias)
-    return Joined(sql if sql == name else f"{sql} AS {name}", scope)
+    return Joined(sql if sql == name else aliased(sql, name), scope, [])
 
 
-def _primary(t: Translator, node: exp.Expr, outer: Scope | None, left: Scope | None = None) -> Joined:
+def _subquery(t: Translator, query: Query, alias: str | None, outer: Names | None) -> Joined:
+    return _aliased(t, brackets(query.sql), alias, query.shape, outer)
+
+
+def _primary(t: Translator, node: exp.Expr, outer: Names | None, left: Names | None = None) -> Joined:
     given = node.args.get("alias")
     alias, names = (name_of(given.this) if given and given.this else None), (given.columns if given else [])
     if isinstance(node, exp.Table):
@@ -58,20 +62,20 @@ def _primary(t: Translator, node: exp.Expr, outer: Scope | None, left: Scope | N
         t.w.need("LATERAL")
         only(node, "this", "alias")
         query = t.renamed(t.query(node.this, left), names)
-        return _aliased(t, f"LATERAL {query.bracketed}", alias or t.new_alias(), query.shape, outer)
+        return _aliased(t, call("LATERAL ", query.sql), alias, query.shape, outer)
     if isinstance(node, exp.Subquery) and _is_relation(node.this):
         only(node, "this", "alias", "joins")
         if given:
-            query = t.renamed(t.query(everything_in(node.this), outer), names)
-            return _aliased(t, query.bracketed, alias or t.new_alias(), query.shape, outer)
+            joins = node.this.args.pop("joins", None)
+            select = exp.Select(expressions=[exp.Star()], from_=exp.From(this=node.this), joins=joins)
+            return _subquery(t, t.renamed(t.query(select, outer), names), alias, outer)
         inner = _joins(t, node.this, node.this.args.get("joins") or [], outer)
         if inner.conditions:
             raise Refusal("a SEMI or ANTI join in brackets cannot be translated", "put it in a subquery")
-        return replace(inner, sql=f"({inner.sql})") if len(inner.scope.relations) > 1 else inner
+        return inner._replace(sql=brackets(inner.sql)) if len(inner.scope.relations) > 1 else inner
     if not isinstance(node, exp.Subquery | exp.Values):
         raise refuse(node)
-    query = t.renamed(t.query(node, outer), names)
-    return _aliased(t, query.bracketed, alias or t.new_alias(), query.shape, outer)
+    return _subquery(t, t.renamed(t.query(node, outer), names), alias, outer)
 
 
 def _is_relation(node: exp.Expr) -> bool:
@@ -81,34 +85,37 @@ def _is_relation(node: exp.Expr) -> bool:
     return isinstance(node, exp.Subquery) and (bool(node.args.get("alias")) or _is_relation(node.this))
 
 
-def everything_in(relation: exp.Expr) -> exp.Select:
-    joins = relation.args.pop("joins", None)
-    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=relation), joins=joins)
+def _filled(t: Translator, site: Found, outer: Names | None) -> tuple[Expr, str, Shape]:
+    """A relation with its clause. A join becomes one relation first."""
+    select = t.script.parse(site.relation.tokens[0].start, site.clause[0].start, into=exp.Select)
+    assert isinstance(select, exp.Select)
+    if len(joins_in(site.relation)) < 2:
+        sql, scope, _ = translate(t, select, outer)
+    else:
+        tables, used = clause.check_join(t, site)
+        # The engine then refuses a name that two tables have, where SELECT * might take the first.
+        tests = (exp.to_column(name, dialect="spark").is_(exp.Null()) for name in used)
+        select.set("where", exp.Where(this=exp.or_(exp.true(), *tests)))
+        label = site.relation.label
+        sql, scope, _ = _subquery(t, t.query(select, outer), label.text if label else None, outer)
+        scope = replace(scope, joined=tables)
+    sql, shape = clause.translate(t, site, sql, scope)
+    return sql, scope.relations[0].alias, shape
 
 
-def _table(t: Translator, node: exp.Table, outer: Scope | None) -> tuple[str, str, Shape]:
+def _table(t: Translator, node: exp.Table, outer: Names | None) -> tuple[Expr, str, Shape]:
     if node.name.startswith(SITE):
-        site = t.script.sites[int(node.name[1:])]
-        span = site.relation.tokens[0].start, site.clause[0].start
-        select = t.script.parse(*span, into=exp.Select)
-        assert isinstance(select, exp.Select)
-        sql, scope, conditions = translate(t, select, outer)
-        if conditions or scope.merged:  # only a select list can give these joins Spark's columns
-            query = t.query(t.script.parse(*span, into=exp.Select), outer)
-            whole = _aliased(t, query.bracketed, t.new_alias(), query.shape, outer)
-            sql, scope = whole.sql, whole.scope
-        sql, shape = clause.translate(t, site, sql, scope)
-        return sql, scope.relations[0].alias if len(scope.relations) == 1 else t.new_alias(), shape
+        return _filled(t, t.script.sites[int(node.name[1:])], outer)
     parts = tuple(name_of(part) for part in node.parts)
     if len(parts) == 1 and parts[0].lower() in t.ctes:
         name, shape = t.ctes[parts[0].lower()]
         return t.w.name(name), parts[0], shape
     t.table_names.add(parts[-1].lower())
     stored, shape = t.catalog.look_up(t.w, parts)
-    return t.w.table(stored), parts[-1], shape
+    return t.w.name(*stored), parts[-1], shape
 
 
-def _joins(t: Translator, first: exp.Expr, joins: Sequence[exp.Join], outer: Scope | None) -> Joined:
+def _joins(t: Translator, first: exp.Expr, joins: Sequence[exp.Join], outer: Names | None) -> Joined:
     with located(offset_of(first)):
         left = _primary(t, first, outer)
     for join in joins:
@@ -132,12 +139,12 @@ def _join(t: Translator, join: exp.Join, left: Joined, right: Joined) -> Joined:
         raise Refusal(f"two relations here are named {min(repeated)}", "give one another alias")
     both = replace(a, relations=a.relations + b.relations, merged=a.merged + b.merged, star=a.star + b.star)
     pairs = _shared_columns(t, join, a, b)
-    on = t.condition(join.args["on"], both) if join.args.get("on") else None
+    on = t.condition(join.args["on"], both) if join.args.get("on") else TRUE
     if join.kind in ("SEMI", "ANTI"):
         if pairs:
             raise Refusal(f"a {join.kind} join with USING cannot be translated", "write ON")
-        exists = f"EXISTS (SELECT 1 FROM {right.sql}{f' WHERE {on.bare}' if on else ''})"
-        return replace(left, conditions=[*left.conditions, f"({'NOT ' * (join.kind == 'ANTI')}{exists})"])
+        found = exists(lines(form("SELECT 1 FROM {}", right.sql), *where(on)))
+        return left._replace(conditions=[*left.conditions, ~found if join.kind == "ANTI" else found])
     word = f"{join.side} JOIN".strip()
     if pairs:
         merged = [
@@ -153,15 +160,15 @@ def _join(t: Translator, join: exp.Join, left: Joined, right: Joined) -> Joined:
             for columns in (both.merged, both.star)
         ]
         both = replace(both, merged=(*merged, *others[0]), star=(*merged, *others[1]))
-        tail = f"{word} {right.sql} USING ({', '.join(each.value.sql for each in merged)})"
-    elif join.side or (on and on.sql != "TRUE"):
-        tail = f"{word} {right.sql} ON {on.bare if on else 'TRUE'}"
+        tail = form(f"{word} {{}} USING {{}}", right.sql, brackets(*(each.value.sql for each in merged)))
+    elif join.side or join.args.get("on"):
+        tail = form(f"{word} {{}} ON {{}}", right.sql, on)
     else:
-        tail = f"{w.cross_join} {right.sql}"
-    return Joined(f"{left.sql}\n{tail}", both, left.conditions)
+        tail = form(f"{w.cross_join} {{}}", right.sql)
+    return Joined(lines(left.sql, tail), both, left.conditions)
 
 
-def _shared_columns(t: Translator, join: exp.Join, left: Scope, right: Scope) -> list[tuple[Column, Column]]:
+def _shared_columns(t: Translator, join: exp.Join, left: Names, right: Names) -> list[tuple[Column, Column]]:
     names = [name_of(each) for each in join.args.get("using") or []]
     if join.method:
         if left.open_tables or right.open_tables:

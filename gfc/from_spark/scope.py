@@ -62,36 +62,31 @@ def unknown_column(name: str, known: Iterable[str]) -> Refusal:
 
 
 @dataclass(frozen=True)
-class Scope:
+class Names:
     w: Writer
-    outer: Scope | None = None
+    outer: Names | None = None
     relations: tuple[Relation, ...] = ()
     merged: tuple[Column, ...] = ()  # by USING, in the order that * gives them
     star: tuple[Column, ...] = ()  # the known columns, in the order that * gives them
     aliases: frozenset[str] = frozenset()  # of the select list: an engine may read a bare name as one
     outputs: Mapping[str, Column] = field(default_factory=dict)  # the select list so far, by name
     outputs_first: frozenset[str] = frozenset()  # names for which the select list hides a column
+    joined: frozenset[str] = frozenset()  # tables that the one relation is made of, which may qualify it
     windows: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def open_tables(self) -> tuple[TableName, ...]:
         return tuple(table for relation in self.relations for table in relation.shape.open_tables)
 
-    @property
-    def shape(self) -> Shape:
-        """That of `SELECT *`."""
-        counts = tuple(count for relation in self.relations for count in relation.shape.counts)
-        return Shape(tuple(Field(each.name, each.value.type) for each in self.star), self.open_tables, counts)
-
     def column(self, relation: Relation, of: Field, qualified: bool = True) -> Column:
-        prefix = f"{self.w.name(relation.alias)}." * qualified
-        return Column(of.name, Value(prefix + self.w.name(of.name), of.type), relation)
+        sql = self.w.name(*[relation.alias] * qualified, of.name)
+        return Column(of.name, Value(sql, of.type), relation)
 
     def relation(self, alias: str) -> Relation | None:
-        return next((each for each in self.relations if each.alias == alias.lower()), None)
+        return next((each for each in self.relations if alias.lower() in {each.alias, *self.joined}), None)
 
     def resolve(self, name: str, qualifier: str = "") -> Column:
-        scope: Scope | None = self
+        scope: Names | None = self
         while scope:
             found = scope._qualified(name, qualifier) if qualifier else scope._bare(name, scope is not self)
             if found:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from gfc.from_spark import comparisons
-from gfc.from_spark.scope import Column, Relation, Scope, Shape
-from gfc.from_spark.source import name_of, offset_of, only
-from gfc.from_spark.translator import Translator
-from gfc.from_spark.values import Kind, Refusal, Value, located
-from gfc.from_spark.writers import Writer
+from gfc.from_spark.forms import brackets
+from gfc.from_spark.scope import Column, Names, Relation, Shape
+from gfc.from_spark.script import name_of, offset_of, only
+from gfc.from_spark.translator import Translator, computed, count_checks
+from gfc.from_spark.values import Kind, Refusal, located
+from gfc.sql.nodes import Expr, form
 
 _OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 NAME_COLUMNS = "give a schema, or name the columns"
@@ -23,41 +24,13 @@ class Item:
 
     columns: list[Column]
     node: exp.Expr | None = None
-    star: str | None = None
+    star: Expr | None = None
     hidden: Shape = Shape()  # noqa: RUF009
 
 
-def named(w: Writer, value: Value, name: str) -> str:
-    quoted = w.name(name)
-    is_column = value.sql == quoted or (value.sql.endswith(f".{quoted}") and value.sql[0] == quoted[0])
-    # DuckDB and SQLite would name it as it is stored, or even with its quotes.
-    return value.sql if is_column and w.has_types and name == name.lower() else f"{value.bare} AS {quoted}"
-
-
-def computed(w: Writer, value: Value) -> Value:
-    """A value as a new column. A DECIMAL declares its scale, which LINEAR rounds to."""
-    is_declared = (
-        value.sql.startswith("CAST(") and value.sql.endswith(f" AS {w.type_name(value.type)})")
-        if value.kind is Kind.DECIMAL
-        else True
-    )
-    return Value(
-        value.sql if is_declared else w.cast(value.sql, value.type), replace(value.type, altered=True)
-    )
-
-
-def count_checks(w: Writer, shape: Shape) -> list[str]:
-    """Conditions that are true, but fail if a table has gained a column that spelling out * would drop."""
-    return [
-        f"NOT EXISTS (SELECT {', '.join(['NULL'] * count)} WHERE FALSE"
-        f" UNION ALL SELECT * FROM {w.table(table)} WHERE FALSE)"
-        for table, count in dict.fromkeys(shape.counts)
-    ]
-
-
 def translate(
-    t: Translator, node: exp.Select, scope: Scope, conditions: list[str]
-) -> tuple[list[Item], Scope]:
+    t: Translator, node: exp.Select, scope: Names, conditions: list[Expr]
+) -> tuple[list[Item], Names]:
     items: list[Item] = []
     outputs: dict[str, Column] = {}
     scope = replace(scope, outputs=outputs)
@@ -106,15 +79,15 @@ def _spark_name(t: Translator, node: exp.Expr, inside: bool = False) -> str | No
     return f"({f' {operator} '.join(names)})" if operator else f"{name_of(node).lower()}({', '.join(names)})"
 
 
-def _star(t: Translator, node: exp.Expr, scope: Scope, spell_out: bool, conditions: list[str]) -> list[Item]:
-    w, star, sql = t.w, node.this if isinstance(node, exp.Column) else node, "*"
+def _star(t: Translator, node: exp.Expr, scope: Names, spell_out: bool, conditions: list[Expr]) -> list[Item]:
+    w, star, sql = t.w, node.this if isinstance(node, exp.Column) else node, form("*")
     only(star, "except_")
     covered, columns, moved = scope.relations, list(scope.star), list(scope.merged)
     if isinstance(node, exp.Column):
         relation = scope.relation(node.table)
         if relation is None:
             raise Refusal(f"unknown table {node.table}")
-        covered, sql = (relation,), f"{w.name(relation.alias)}.*"
+        covered, sql = (relation,), form("{}.*", w.name(relation.alias))
         moved, columns = _own_columns(scope, relation)
     hidden = Shape(
         open_tables=tuple(table for each in covered for table in each.shape.open_tables),
@@ -123,24 +96,24 @@ def _star(t: Translator, node: exp.Expr, scope: Scope, spell_out: bool, conditio
     dropped = [scope.resolve(name_of(each), each.text("table")) for each in star.args.get("except_") or []]
     gone = {(each.name.lower(), each.relation) for each in dropped}
     columns = [each for each in columns if (each.name.lower(), each.relation) not in gone]
-    if w.puts_using_first and sql == "*":
+    if w.puts_using_first and star is node:
         moved = []
     moved = [each for each in moved if (each.name.lower(), each.relation) not in gone]
     if not (dropped or moved or spell_out):
         return [Item(columns, star=sql, hidden=hidden)]
     if not hidden.open_tables:
-        if len({each.value.sql.lower() for each in columns}) < len(columns):
+        if len({(each.name.lower(), each.relation) for each in columns}) < len(columns):
             raise Refusal("several columns here have the same name", "give each its own with AS")
-        conditions += count_checks(w, hidden)
+        conditions.append(count_checks(w, hidden))
         return [Item([each]) for each in columns]
     if not w.has_star_exclude:
         raise Refusal(f"to give Spark's columns here, {w.title} needs to know them", NAME_COLUMNS)
-    names = ", ".join(each.value.sql for each in moved + dropped)
-    rest = Item(columns[len(moved) :], star=f"{sql} EXCLUDE ({names})", hidden=hidden)
+    names = brackets(*(each.value.sql for each in moved + dropped))
+    rest = Item(columns[len(moved) :], star=form("{} EXCLUDE {}", sql, names), hidden=hidden)
     return [*(Item([each]) for each in moved), rest]
 
 
-def _own_columns(scope: Scope, relation: Relation) -> tuple[list[Column], list[Column]]:
+def _own_columns(scope: Names, relation: Relation) -> tuple[list[Column], list[Column]]:
     """The columns of `relation.*` that USING moves to the front, and all the known ones in order."""
     shape = relation.shape
     names = [each.name for each in scope.merged if shape.open_tables or shape.known(each.name)]

@@ -9,20 +9,19 @@ from sqlglot import exp
 
 from gfc.from_spark import calls, relations, select_list
 from gfc.from_spark.functions import has_aggregate
-from gfc.from_spark.scope import Column, Field, Scope, Shape, guess, stored_name
-from gfc.from_spark.select_list import NAME_COLUMNS, Item, named
-from gfc.from_spark.source import name_of, offset_of, only, refuse
-from gfc.from_spark.translator import Query, Translator
-from gfc.from_spark.values import STRING, Kind, Refusal, Value, located
+from gfc.from_spark.scope import Column, Field, Names, Shape, guess, stored_name
+from gfc.from_spark.script import name_of, offset_of, only, refuse
+from gfc.from_spark.select_list import NAME_COLUMNS, Item
+from gfc.from_spark.translator import Query, Translator, named, where
+from gfc.from_spark.values import Kind, Refusal, located
 from gfc.from_spark.writers import Writer
+from gfc.sql.nodes import Expr, Number, Raw, all_of, call, form, listed
 
 _PARTS = ("expressions", "from_", "joins", "where", "group", "having", "windows", "distinct", "with_")
 
 
-def translate(
-    t: Translator, node: exp.Select, outer: Scope | None, source: Query | None = None
-) -> tuple[str, Shape, bool]:
-    """Returns the SQL, its columns, and whether it has no ORDER BY or LIMIT. `source` stands in for FROM."""
+def translate(t: Translator, node: exp.Select, outer: Names | None, source: Query | None = None) -> Query:
+    """`source` stands in for FROM."""
     only(node, *_PARTS, "order", "limit", "offset")
     if not node.expressions:
         raise Refusal("SELECT needs at least one column")
@@ -36,16 +35,13 @@ def translate(
         windows={name_of(each.this).lower(): each for each in node.args.get("windows") or []},
     )
     if node.args.get("where"):
-        conditions.append(t.condition(node.args["where"].this, scope).sql)
+        conditions.append(t.condition(node.args["where"].this, scope))
     items, scope = select_list.translate(t, node, scope, conditions)
-    parts: dict[str, exp.Expr] = {"distinct": exp.Distinct()} if distinct else {}
-    having = []
+    keys, having = [], all_of([])
     if group := node.args.get("group"):
         keys = _group_keys(t, group, items, scope)
         if group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
-            having.append("count(*) > 0")  # Spark has no grand total of no rows
-        if keys:
-            parts["group"] = exp.Group(expressions=[exp.Var(this=key) for key in keys])
+            having = Raw("count(*)") > 0  # Spark has no grand total of no rows
     if node.args.get("having"):
         grouped = (
             {each.name.lower() for each in group.expressions if isinstance(each, exp.Column)}
@@ -54,39 +50,43 @@ def translate(
         )
         own = {key for key in grouped if scope.open_tables and _is_alias(items, key)}
         seen = replace(scope, outputs_first=frozenset(scope.outputs.keys() - (grouped - own)))
-        test = t.condition(node.args["having"].this, seen).sql
+        test = t.condition(node.args["having"].this, seen)
         for key in sorted(own & {each.name.lower() for each in node.args["having"].find_all(exp.Column)}):
             is_column = w.declared(guess(w, key, scope.open_tables).type.sources, negate=True)
             test = w.require(
                 test, is_column, f"{key} in HAVING is both a column and an alias: rename the alias"
             )
-        having.append(test)
-    if node.args.get("order"):
-        parts["order"] = exp.Order(expressions=_sort_keys(t, node, items, scope))
-    for key, kind in (("limit", exp.Limit), ("offset", exp.Offset)):
-        if (part := node.args.get(key)) and part.expression and part.expression.name.upper() != "ALL":
-            only(part, "expression")
-            with located(offset_of(part)):
-                count = t.value(part.expression, Scope(w))
-                if count.kind is not Kind.UNKNOWN and count.whole_literal(key.upper()) < 0:
-                    raise Refusal(f"{key.upper()} cannot be negative")
-            parts[key] = kind(expression=exp.Var(this=count.sql))
-        elif part and not part.expression:
-            raise refuse(part)
-    for key, kind_of, tests in (("where", exp.Where, conditions), ("having", exp.Having, having)):
-        if tests:
-            joined = Value(tests[0], STRING).bare if len(tests) == 1 else "\nAND ".join(tests)
-            parts[key] = kind_of(this=exp.Var(this=joined))
-    if from_sql:
-        parts["from_"] = exp.From(this=exp.Var(this=from_sql))
-    listed = [item.star or named(w, item.columns[0].value, item.columns[0].name) for item in items]
-    sql = t.generate(exp.Select(expressions=[exp.Var(this=each) for each in listed], **parts))
+        having &= test
+    order = _sort_keys(t, node, items, scope) if node.args.get("order") else []
+    limit, offset = (_count(t, node.args.get(key)) for key in ("limit", "offset"))
+    shown = (item.star or named(w, item.columns[0].value, item.columns[0].name) for item in items)
+    parts = [form("SELECT DISTINCT {}" if distinct else "SELECT {}", listed(shown))]
+    parts += [form("FROM {}", from_sql)] if scope.relations else []
+    parts += where(all_of(conditions))
+    parts += [form("GROUP BY {}", listed(keys))] if keys else []
+    parts += where(having, "HAVING")
+    parts += [form("ORDER BY {}", listed(order))] if order else []
     shape = Shape(
         tuple(Field(each.name, each.value.type) for item in items for each in item.columns),
         tuple(table for item in items for table in item.hidden.open_tables),
         tuple(count for item in items for count in item.hidden.counts),
     )
-    return sql, shape, not parts.keys() & {"order", "limit", "offset"}
+    limit = limit or (offset and w.no_limit)
+    return Query(tuple(parts), shape, is_plain=not (order or limit), limit=limit, offset=offset)
+
+
+def _count(t: Translator, part: exp.Expr | None) -> Expr | None:
+    """That of LIMIT or OFFSET."""
+    if part and not part.expression:
+        raise refuse(part)
+    if not part or part.expression.name.upper() == "ALL":
+        return None
+    only(part, "expression")
+    with located(offset_of(part)):
+        count = t.value(part.expression, Names(t.w))
+        if count.kind is not Kind.UNKNOWN and count.whole_literal(part.key.upper()) < 0:
+            raise Refusal(f"{part.key.upper()} cannot be negative")
+    return count.sql
 
 
 def _numbered(items: Sequence[Item]) -> list[Column]:
@@ -102,20 +102,19 @@ def _numbered(items: Sequence[Item]) -> list[Column]:
 def _by_position(t: Translator, node: exp.Expr, items: Sequence[Item]) -> Column | None:
     if not (isinstance(node, exp.Literal) and node.is_number):
         return None
-    number, columns = t.value(node, Scope(t.w)).literal, _numbered(items)
+    number, columns = t.value(node, Names(t.w)).literal, _numbered(items)
     if not isinstance(number, int) or not 1 <= number <= len(columns):
         hint = NAME_COLUMNS if any(item.hidden.open_tables for item in items) else None
         raise Refusal(f"cannot find column {number} of the select list", hint, offset_of(node))
     return columns[number - 1]
 
 
-def _key(w: Writer, column: Column, form: str, items: Sequence[Item]) -> str:
+def _key(w: Writer, column: Column, sql: Expr, items: Sequence[Item]) -> Expr:
     """Refers to an output column where it will do as it is, and else repeats its expression."""
-    if form != column.value.sql:
-        return form
+    if sql != column.value.sql or sql == w.name(column.name):
+        return sql
     position = next((number for number, each in enumerate(_numbered(items), 1) if each is column), None)
-    is_name = form.endswith(w.name(column.name)) and form[0] == form[-1]
-    return form if is_name else str(position) if position else w.name(column.name)
+    return Number(position) if position else w.name(column.name)
 
 
 # GROUP BY and ORDER BY
@@ -132,7 +131,7 @@ def _is_alias(items: Sequence[Item], key: str) -> bool:
     )
 
 
-def _group_keys(t: Translator, group: exp.Expr, items: Sequence[Item], scope: Scope) -> list[str]:
+def _group_keys(t: Translator, group: exp.Expr, items: Sequence[Item], scope: Names) -> list[Expr]:
     w = t.w
     if group.args.get("all"):
         only(group, "all")
@@ -143,7 +142,7 @@ def _group_keys(t: Translator, group: exp.Expr, items: Sequence[Item], scope: Sc
         plain = [item for item in items if not item.node or _is_groupable(item.node)]
         return [_key(w, item.columns[0], w.groupable(item.columns[0].value), items) for item in plain]
 
-    def key(node: exp.Expr, nested: bool) -> str:
+    def key(node: exp.Expr, nested: bool) -> Expr:
         if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets) or (
             nested and isinstance(node, exp.Tuple)
         ):
@@ -151,7 +150,7 @@ def _group_keys(t: Translator, group: exp.Expr, items: Sequence[Item], scope: Sc
             word = {"groupingsets": "GROUPING SETS ", "tuple": ""}.get(node.key, f"{node.key.upper()} ")
             if not node.expressions and word:
                 raise Refusal(f"WITH {word}cannot be translated from Spark", f"write GROUP BY {word}(...)")
-            return f"{word}({', '.join(key(each, True) for each in node.expressions)})"
+            return call(word, *(key(each, True) for each in node.expressions))
         column = _by_position(t, node, items)
         if column:
             return w.groupable(column.value) if nested else _key(w, column, w.groupable(column.value), items)
@@ -175,7 +174,7 @@ def _is_groupable(node: exp.Expr) -> bool:
     return not has_aggregate(node) and not node.find(exp.Window)
 
 
-def _sort_keys(t: Translator, node: exp.Select, items: Sequence[Item], scope: Scope) -> list[exp.Ordered]:
+def _sort_keys(t: Translator, node: exp.Select, items: Sequence[Item], scope: Names) -> list[Expr]:
     w, keys = t.w, []
     only(node.args["order"], "expressions")
     scope = replace(scope, outputs_first=frozenset(scope.outputs))
@@ -204,9 +203,9 @@ def _sort_keys(t: Translator, node: exp.Select, items: Sequence[Item], scope: Sc
         for column in columns:
             if column.value.kind is Kind.OTHER:
                 raise Refusal("the order of values of this type may not be Spark's", offset=offset_of(body))
-            form = w.sortable(column.value)
+            sql = w.sortable(column.value)
             item = next((each for each in items if not each.star and each.columns[0] is column), None)
             if item and node.args.get("distinct") and w.has_types:  # which can sort only by its own columns
-                item.columns[0] = column = replace(column, value=replace(column.value, sql=form))
-            keys.append(calls.ordered(t, _key(w, column, form, items) if item else form, term))
+                item.columns[0] = column = replace(column, value=replace(column.value, sql=sql))
+            keys.append(calls.ordered(_key(w, column, sql, items) if item else sql, term))
     return keys

@@ -8,22 +8,25 @@ from sqlglot import exp
 
 from gfc.from_spark import casts
 from gfc.from_spark.expressions import read_type
+from gfc.from_spark.forms import brackets, lines
 from gfc.from_spark.queries import QueryTranslator
 from gfc.from_spark.scope import Field, Shape, stored_name, unknown_column
-from gfc.from_spark.source import name_of, only, refuse
+from gfc.from_spark.script import name_of, only, refuse
 from gfc.from_spark.translator import Query
 from gfc.from_spark.values import TIMES, Kind, Refusal, Value, located
+from gfc.sql import nodes
+from gfc.sql.nodes import Expr, Raw, form
 
 _KNOWN = "a query, CREATE TABLE, CREATE VIEW, INSERT INTO, DROP or EXPLAIN"
 _FIRST_WORDS = ("SELECT", "WITH", "VALUES", "FROM", "(", "CREATE", "INSERT", "DROP")
 _FORMATS = (exp.FileFormatProperty, exp.SchemaCommentProperty)  # they change no row
 
 
-def translate(t: QueryTranslator, start: int, end: int) -> str:
+def translate(t: QueryTranslator, start: int, end: int) -> Expr:
     first, *rest = t.script.between(start, end)
-    word = t.script.source(first).upper()
+    word = t.script.written(first).upper()
     if word == "EXPLAIN" and rest:
-        return "EXPLAIN " + translate(t, rest[0].start, end)
+        return form("EXPLAIN {}", translate(t, rest[0].start, end))
     if word not in _FIRST_WORDS:
         raise Refusal(
             f"a statement that starts with {word[:40]} cannot be translated", f"write {_KNOWN}", start
@@ -39,22 +42,18 @@ def translate(t: QueryTranslator, start: int, end: int) -> str:
         only(node, "tables", "this", "kind", "exists")
         name = _name(t, node.find(exp.Table))
         t.catalog.define(name, None)
-        return f"DROP {node.kind} {'IF EXISTS ' * bool(node.args.get('exists'))}{t.w.table(name)}"
+        return form(f"DROP {node.kind} {'IF EXISTS ' * bool(node.args.get('exists'))}{{}}", t.w.name(*name))
     return _checked(t, t.query(node))
 
 
-def _checked(t: QueryTranslator, query: Query) -> str:
+def _checked(t: QueryTranslator, query: Query) -> Expr:
     if any(each.type.kind is Kind.INTERVAL for each in query.shape.fields):
         t.w.need("an interval in the result", "CAST it to BIGINT, or write timestampdiff")
-    if not t.w.checks:
-        return query.sql
     # SQLite evaluates LIMIT once, before any row, and even if there is none.
-    tests = "".join(f"\n  WHEN {test} THEN {t.w.fail(f'gfc: {why}')}" for test, why in t.w.checks.items())
-    body, found, limit = query.sql.rpartition("\nLIMIT ")
-    if not found:  # a subquery's would be indented
-        body, limit = query.sql, "-1"
-    count, newline, offset = limit.partition("\n")
-    return f"{body}\nLIMIT CASE{tests}\n  ELSE {count} END{newline}{offset}"
+    tests = [(failing, t.w.fail(message)) for failing, message in t.w.checks.items()]
+    return (
+        replace(query, limit=nodes.case(*tests, otherwise=query.limit or t.w.no_limit)) if tests else query
+    ).sql
 
 
 def _name(t: QueryTranslator, table: exp.Expr | None) -> tuple[str, ...]:
@@ -71,34 +70,34 @@ def _target(t: QueryTranslator, node: exp.Expr) -> tuple[tuple[str, ...], list[e
     ), node.this.expressions if has_columns else []
 
 
-def _create(t: QueryTranslator, node: exp.Create) -> str:
+def _create(t: QueryTranslator, node: exp.Create) -> Expr:
     only(node, "this", "kind", "expression", "replace", "exists", "properties")
-    w, (name, listed) = t.w, _target(t, node)
+    w, (name, given) = t.w, _target(t, node)
     properties = node.args["properties"].expressions if node.args.get("properties") else []
     for each in properties:
         if not isinstance(each, (exp.TemporaryProperty, *_FORMATS)):
             raise Refusal("this option of a table or view cannot be translated from Spark", "leave it out")
     temporary = any(isinstance(each, exp.TemporaryProperty) for each in properties)
     condition = "IF NOT EXISTS " * bool(node.args.get("exists"))
-    head = f"{'TEMPORARY ' * temporary}{node.kind} {condition}{w.table(name)}"
+    head = f"{'TEMPORARY ' * temporary}{node.kind} {condition}"
     if node.args.get("replace"):
         w.need(f"CREATE OR REPLACE {node.kind}", f"write DROP {node.kind} IF EXISTS before a plain CREATE")
         head = f"OR REPLACE {head}"
     if node.expression:
         query = t.renamed(
             t.query(node.expression),
-            [each.this if isinstance(each, exp.ColumnDef) else each for each in listed],
+            [each.this if isinstance(each, exp.ColumnDef) else each for each in given],
         )
-        shape, body = query.shape, f"AS\n{_checked(t, query)}"
+        shape, body = query.shape, lines(Raw("AS"), _checked(t, query))
     else:
-        columns = [_column(t, each) for each in listed]
-        shape, body = Shape(tuple(each for each, _ in columns)), f"({', '.join(sql for _, sql in columns)})"
+        columns = [_column(t, each) for each in given]
+        shape, body = Shape(tuple(each for each, _ in columns)), brackets(*(sql for _, sql in columns))
     if not node.args.get("exists"):  # else an older table may stay
         t.catalog.define(name, shape, is_table=node.kind == "TABLE")
-    return f"CREATE {head} {body}"
+    return form(f"CREATE {head}{{}} {{}}", w.name(*name), body)
 
 
-def _column(t: QueryTranslator, node: exp.Expr) -> tuple[Field, str]:
+def _column(t: QueryTranslator, node: exp.Expr) -> tuple[Field, Expr]:
     if not isinstance(node, exp.ColumnDef) or not node.kind:
         raise refuse(node)
     rules = [each.kind for each in node.constraints if not isinstance(each.kind, exp.CommentColumnConstraint)]
@@ -110,24 +109,24 @@ def _column(t: QueryTranslator, node: exp.Expr) -> tuple[Field, str]:
         name, to = stored_name(t.w, name_of(node.this)), read_type(node.kind)
         if to.kind is Kind.FLOAT:
             t.w.need("FLOAT", "write DOUBLE")
-    return Field(name, to), f"{t.w.name(name)} {t.w.type_name(to)}{' NOT NULL' * bool(rules)}"
+    return Field(name, to), form(f"{{}} {t.w.type_name(to)}{' NOT NULL' * bool(rules)}", t.w.name(name))
 
 
-def _insert(t: QueryTranslator, node: exp.Insert) -> str:
+def _insert(t: QueryTranslator, node: exp.Insert) -> Expr:
     only(node, "this", "expression")
-    w, (name, listed) = t.w, _target(t, node)
+    w, (name, given) = t.w, _target(t, node)
     shape, query = t.catalog.look_up(w, name)[1], t.query(node.expression)
     if shape.open_tables or query.shape.open_tables:
         raise Refusal("INSERT needs to know its columns, to cast values as Spark does", "give a schema")
-    for each in listed:
+    for each in given:
         if not shape.known(name_of(each)):
             raise unknown_column(name_of(each), [field.name for field in shape.fields])
-    fields = [shape.known(name_of(each))[0] for each in listed] or list(shape.fields)
+    fields = [shape.known(name_of(each))[0] for each in given] or list(shape.fields)
     if len(fields) != len(query.shape.fields):
         raise Refusal(f"INSERT has {len(query.shape.fields)} values for {len(fields)} columns")
     values = [_assigned(t, value, each) for value, each in zip(t.columns(query), fields, strict=True)]
-    columns = ", ".join(w.name(each.name) for each in fields)
-    return f"INSERT INTO {w.table(name)} ({columns})\n{_checked(t, t.coerced(query, values))}"
+    head = form("INSERT INTO {} {}", w.name(*name), brackets(*(w.name(each.name) for each in fields)))
+    return lines(head, _checked(t, t.coerced(query, values)))
 
 
 def _assigned(t: QueryTranslator, value: Value, to: Field) -> Value:

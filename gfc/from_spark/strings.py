@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 
 from gfc.from_spark import casts, literals
+from gfc.from_spark.forms import joined, substr
 from gfc.from_spark.functions import scalar
 from gfc.from_spark.values import BOOLEAN, INT, STRING, Refusal, Value
 from gfc.from_spark.writers import Writer
+from gfc.sql.nodes import Expr, Number, Text, call, choose, op
 
 
 @scalar("concat")
 def concat(w: Writer, first: Value, *rest: Value) -> Value:
     # The engines' own concat skips a NULL, where Spark's gives NULL.
     parts = [casts.cast(w, value, STRING).sql for value in (first, *rest)]
-    return Value(f"({' || '.join(parts)})" if rest else parts[0], STRING)
+    return Value(joined(*parts), STRING)
 
 
 @scalar("concat_ws")
@@ -40,7 +42,7 @@ def like(w: Writer, value: Value, pattern: Value, escape: str = "\\", ignore_cas
             pattern.literal,
             flags=re.DOTALL,
         )
-        pattern = literals.string(w, text.lower() if ignore_case else text)
+        pattern = literals.string(text.lower() if ignore_case else text)
     elif escape != "\\":
         raise Refusal("with ESCAPE, a LIKE pattern must be a string literal to be translated")
     else:
@@ -53,14 +55,14 @@ def like(w: Writer, value: Value, pattern: Value, escape: str = "\\", ignore_cas
 
 @scalar("length len char_length character_length")
 def _length(w: Writer, value: Value) -> Value:
-    return Value(w.cast(f"length({casts.string(w, value)})", INT), INT)
+    return Value(w.cast(call("length", casts.string(w, value)), INT), INT)
 
 
 @scalar("trim ltrim rtrim", named=True)
 def trim(name: str, w: Writer, first: Value, second: Value | None = None) -> Value:
     # DuckDB's default takes every kind of space. The characters come first in Spark.
-    characters = casts.string(w, first) if second else "' '"
-    return Value(f"{name}({casts.string(w, second or first)}, {characters})", STRING)
+    characters = casts.string(w, first) if second else Text(" ")
+    return Value(call(name, casts.string(w, second or first), characters), STRING)
 
 
 @scalar("btrim")
@@ -68,26 +70,22 @@ def _btrim(w: Writer, value: Value, characters: Value | None = None) -> Value:
     return trim("trim", w, characters, value) if characters else trim("trim", w, value)
 
 
-def _at_least(w: Writer, value: Value, least: int) -> str:
-    if isinstance(value.literal, int):
-        return str(max(value.literal, least))
-    sql = casts.whole(w, value)
-    return f"CASE WHEN {sql} < {least} THEN {least} ELSE {sql} END"
+def _whole(w: Writer, value: Value) -> Expr:
+    return Number(value.literal) if isinstance(value.literal, int) else casts.whole(w, value)
+
+
+def _at_least(number: Expr, least: int) -> Expr:
+    return choose(number < least, least, number)
 
 
 @scalar("substring substr")
 def substring(w: Writer, value: Value, start: Value, length: Value | None = None) -> Value:
-    text = casts.string(w, value)
-    if isinstance(start.literal, int) and start.literal >= 0:
-        rest = f", {_at_least(w, length, 0)}" if length else ""
-        return Value(f"substr({text}, {max(start.literal, 1)}{rest})", STRING)
+    text, at = casts.string(w, value), _whole(w, start)
     # A negative start counts from the end, and what lies before the text uses up length.
-    at = casts.whole(w, start)
-    first = f"CASE WHEN {at} < 0 THEN length({text}) + {at} + 1 WHEN {at} = 0 THEN 1 ELSE {at} END"
-    clamped = _at_least(w, Value(first, INT), 1)
-    if length:
-        clamped += ", " + _at_least(w, Value(f"({first} + {casts.whole(w, length)} - {clamped})", INT), 0)
-    return Value(f"substr({text}, {clamped})", STRING)
+    first = choose(at < 0, call("length", text) + at + 1, _at_least(at, 1))
+    clamped = _at_least(first, 1)
+    span = [_at_least(_whole(w, length) + (first - clamped), 0)] if length else []
+    return Value(substr(text, clamped, *span), STRING)
 
 
 @scalar("left")
@@ -98,19 +96,20 @@ def _left(w: Writer, value: Value, length: Value) -> Value:
 @scalar("right")
 def _right(w: Writer, value: Value, length: Value) -> Value:
     text = casts.string(w, value)
-    start = Value(f"(length({text}) + 1 - {_at_least(w, length, 0)})", INT)
-    return Value(f"substr({text}, {_at_least(w, start, 1)})", STRING)
+    return Value(
+        substr(text, _at_least(call("length", text) + 1 - _at_least(_whole(w, length), 0), 1)), STRING
+    )
 
 
 @scalar("replace")
 def _replace(w: Writer, value: Value, old: Value, new: Value | None = None) -> Value:
-    operands = (casts.string(w, each) for each in (value, old, new or literals.string(w, "")))
-    return Value(f"replace({', '.join(operands)})", STRING)
+    operands = (casts.string(w, each) for each in (value, old, new or literals.string("")))
+    return Value(call("replace", *operands), STRING)
 
 
 @scalar("instr")
 def instr(w: Writer, value: Value, part: Value) -> Value:
-    return Value(w.cast(f"{w.position}({casts.string(w, value)}, {casts.string(w, part)})", INT), INT)
+    return Value(w.cast(call(w.position, casts.string(w, value), casts.string(w, part)), INT), INT)
 
 
 @scalar("locate position")
@@ -120,27 +119,25 @@ def _locate(w: Writer, part: Value, value: Value) -> Value:
 
 @scalar("contains startswith", named=True)
 def _contains(name: str, w: Writer, value: Value, part: Value) -> Value:
-    return Value(f"({instr(w, value, part).sql} {'> 0' if name == 'contains' else '= 1'})", BOOLEAN)
+    return Value(op(">=" if name == "contains" else "=", instr(w, value, part).sql, 1), BOOLEAN)
 
 
 @scalar("endswith")
 def _ends_with(w: Writer, value: Value, part: Value) -> Value:
-    return Value(f"({_right(w, value, _length(w, part)).sql} = {casts.string(w, part)})", BOOLEAN)
+    return Value(_right(w, value, _length(w, part)).sql.eq(casts.string(w, part)), BOOLEAN)
 
 
 @scalar("repeat")
 def _repeat(w: Writer, value: Value, count: Value) -> Value:
-    return Value(w.repeat(casts.string(w, value), _at_least(w, count, 0)), STRING)
+    return Value(w.repeat(casts.string(w, value), _at_least(_whole(w, count), 0)), STRING)
 
 
 @scalar("lpad rpad", named=True)
 def _pad(name: str, w: Writer, value: Value, length: Value, filler: Value | None = None) -> Value:
-    text, size = casts.string(w, value), _at_least(w, length, 0)
-    missing = _at_least(w, Value(f"({size} - length({text}))", INT), 0)
-    repeated = w.repeat(casts.string(w, filler) if filler else "' '", size)
-    padding = f"substr({repeated}, 1, {missing})"
-    padded = f"{padding} || {text}" if name == "lpad" else f"{text} || {padding}"
-    return Value(f"substr({padded}, 1, {size})", STRING)
+    text, size = casts.string(w, value), _at_least(_whole(w, length), 0)
+    repeated = w.repeat(casts.string(w, filler) if filler else Text(" "), size)
+    padding = substr(repeated, 1, _at_least(size - call("length", text), 0))
+    return Value(substr(joined(padding, text) if name == "lpad" else joined(text, padding), 1, size), STRING)
 
 
 @scalar("split_part")
@@ -149,4 +146,4 @@ def _split_part(w: Writer, value: Value, separator: Value, place: Value) -> Valu
     if not mark or not index:
         raise Refusal("split_part needs a separator that is not empty, and a part other than 0")
     text = casts.string(w, value)
-    return Value(f"CASE WHEN {text} IS NOT NULL THEN {w.split_part(text, separator.sql, index)} END", STRING)
+    return Value(choose(~text.is_null(), w.split_part(text, separator.sql, index)), STRING)

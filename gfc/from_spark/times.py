@@ -6,17 +6,14 @@ from dataclasses import replace
 
 from gfc.from_spark import casts, numbers
 from gfc.from_spark.functions import scalar
-from gfc.from_spark.literals import integer
 from gfc.from_spark.values import (
     BIGINT,
     DATE,
-    DAY,
     DOUBLE,
     INT,
     INTERVAL,
     NEEDS_SCHEMA,
     NTZ,
-    SECOND,
     TIMES,
     TINYINT,
     ZONED,
@@ -26,6 +23,8 @@ from gfc.from_spark.values import (
     Value,
 )
 from gfc.from_spark.writers import Family, Writer
+from gfc.plan.clock import DAY, SECOND
+from gfc.sql.nodes import ZERO, Expr, Number, Op, bigint, choose
 
 LENGTHS = frozenset({Kind.INTERVAL, Kind.MONTHS})
 MONTHS = Type(Kind.MONTHS)
@@ -35,25 +34,20 @@ DAY_UNITS = {"day": 1, "dayofyear": 1, "week": 7}
 MONTH_UNITS = {"month": 1, "quarter": 3, "year": 12}
 
 
-def length(w: Writer, amount: int | str, of: Type) -> Value:
+def length(w: Writer, size: Expr, of: Type) -> Value:
     """An interval of so many microseconds or months."""
-    if isinstance(amount, str):
-        return Value(w.interval(amount) if of.kind is Kind.INTERVAL else amount, of)
-    return Value(w.interval_literal(amount) if of.kind is Kind.INTERVAL else integer(amount).sql, of, amount)
+    literal = size.value if isinstance(size, Number) else None
+    return Value(w.interval(size) if of.kind is Kind.INTERVAL else size, of, literal)
 
 
-def amount(w: Writer, value: Value) -> int | str:
+def amount(w: Writer, value: Value) -> Expr:
     if isinstance(value.literal, int):
-        return value.literal
+        return Number(value.literal)
     return w.interval_micros(value.sql) if value.kind is Kind.INTERVAL else value.sql
 
 
 def negate(w: Writer, value: Value) -> Value:
-    if value.kind not in LENGTHS:
-        return numbers.negate(w, value)
-    if isinstance(value.literal, int):
-        return length(w, -value.literal, value.type)
-    return Value(f"(-{value.sql})", value.type)
+    return length(w, amount(w, value) * -1, value.type) if value.kind in LENGTHS else numbers.negate(w, value)
 
 
 def add(w: Writer, operator: str, left: Value, right: Value) -> Value:
@@ -65,8 +59,7 @@ def add(w: Writer, operator: str, left: Value, right: Value) -> Value:
         step = negate(w, right) if operator == "-" else right
         if left.kind is not step.kind:
             return shift(w, left, step)
-        a, b = amount(w, left), amount(w, step)
-        total = a + b if isinstance(a, int) and isinstance(b, int) else f"({a} + {b})"
+        total = amount(w, left) + amount(w, step)
         return length(w, total, replace(left.type, in_days=step.type.in_days and left.type.in_days))
     if left.kind in (Kind.DATE, Kind.TIME) and right.kind is Kind.INTEGER:
         return _add_days("date_add" if operator == "+" else "date_sub", w, left, right)
@@ -88,14 +81,16 @@ def _add_unknown(w: Writer, operator: str, left: Value, right: Value) -> Value:
     to = Type(Kind.UNKNOWN, sources=left.type.sources | right.type.sources, if_integers=(TINYINT, BIGINT))
     if left.kind is not right.kind or operator == "+":
         a, b = (casts.number(w, value) for value in (left, right))
-        return Value(f"({a.bare} {operator} {b.sql})", to)
+        return Value(Op(operator, args=(a.sql, b.sql)), to)
     differs = w.declared(to.sources, Family.DATE, Family.ZONED, Family.NANOS, Family.REAL)
-    return Value(w.require(f"({left.sql} - {right.sql})", differs, f"this subtraction: {NEEDS_SCHEMA}"), to)
+    return Value(
+        w.require(Op("-", args=(left.sql, right.sql)), differs, f"this subtraction: {NEEDS_SCHEMA}"), to
+    )
 
 
-def _clock_micros(w: Writer, end: Value, start: Value) -> str:
+def _clock_micros(w: Writer, end: Value, start: Value) -> Expr:
     """Spark subtracts the clock readings, so a change of the clocks does not count."""
-    return f"({w.micros(casts.wall(w, end))} - {w.micros(casts.wall(w, start))})"
+    return w.micros(casts.wall(w, end)) - w.micros(casts.wall(w, start))
 
 
 def scale(w: Writer, operator: str, left: Value, right: Value) -> Value:
@@ -106,11 +101,11 @@ def scale(w: Writer, operator: str, left: Value, right: Value) -> Value:
         raise Refusal(f"cannot translate {left.kind.value} {operator} {right.kind.value}")
     own = amount(w, left)
     to, factor = replace(left.type, in_days=False), casts.number(w, right)
-    if operator == "*" and isinstance(own, int) and isinstance(factor.literal, int):
+    if operator == "*" and isinstance(own, Number) and isinstance(factor.literal, int):
         return length(w, own * factor.literal, to)
-    size = Value(w.cast(str(own), BIGINT), BIGINT)
+    size = Value(bigint(own), BIGINT)
     if operator == "*" and factor.kind is Kind.INTEGER:
-        return length(w, f"({size.sql} * {factor.sql})", to)
+        return length(w, size.sql * factor.sql, to)
     size = casts.cast(w, size, DOUBLE)
     product = numbers.divide(w, size, factor) if operator == "/" else numbers.arithmetic(w, "*", size, factor)
     return length(w, w.cast(w.round_double(product.sql, 0), BIGINT), to)
@@ -121,7 +116,7 @@ def shift(w: Writer, time: Value, step: Value, calendar_days: bool = True) -> Va
     if time.kind is Kind.STRING and not time.type.as_stored:
         raise Refusal("cannot translate a STRING plus an interval", "write TIMESTAMP '...' or CAST it")
     time, size = casts.time(w, time), amount(w, step)
-    if time.type.scale == 9 and w.has_types:
+    if time.type.scale > 0:
         raise Refusal(f"{w.title} would cut this sum to microseconds", "CAST the time to TIMESTAMP_NTZ")
     keeps_date = step.kind is Kind.MONTHS or step.type.in_days
     if keeps_date is None and time.kind not in (Kind.NTZ, Kind.ZONED):
@@ -139,9 +134,9 @@ def shift(w: Writer, time: Value, step: Value, calendar_days: bool = True) -> Va
     elif zoneless or not calendar_days:
         sql = w.add_elapsed(sql, size)
     else:
-        days, rest = w.split_days(size) if isinstance(size, str) else _split_days(size)
-        sql = _step(w, sql, days, "day", zoneless) if days else sql
-        sql = w.add_elapsed(sql, rest) if rest else sql
+        days, rest = size // DAY, size % DAY
+        sql = sql if days == ZERO else _step(w, sql, days, "day", zoneless)
+        sql = sql if rest == ZERO else w.add_elapsed(sql, rest)
     if vague and (keeps_date or w.has_types):
         return Value(
             w.keep_dates(time, sql) if keeps_date else sql, Type(Kind.TIME, sources=time.type.sources)
@@ -151,28 +146,22 @@ def shift(w: Writer, time: Value, step: Value, calendar_days: bool = True) -> Va
     return Value(sql, ZONED if time.kind is Kind.ZONED else NTZ)
 
 
-def _split_days(micros: int) -> tuple[int, int]:
-    days = abs(micros) // DAY * (1 if micros > 0 else -1)
-    return days, micros - days * DAY
-
-
-def _step(w: Writer, time: str, count: int | str, unit: str, zoneless: bool) -> str:
+def _step(w: Writer, time: Expr, count: Expr, unit: str, zoneless: bool) -> Expr:
     moved = w.add_calendar(time, count, unit)
     if zoneless:
         return moved
     # Landing in a repeated hour, Spark keeps the offset that it started with.
     before, after = w.cast(time, NTZ), w.add_calendar(w.cast(time, NTZ), count, unit)
-    if unit == "day":
-        same_offset = w.add_elapsed(time, count * DAY if isinstance(count, int) else f"({count} * {DAY})")
-    else:
-        same_offset = w.add_elapsed(time, f"({w.micros(after)} - {w.micros(before)})")
-    return f"CASE WHEN {w.cast(same_offset, NTZ)} = {after} THEN {same_offset} ELSE {moved} END"
+    elapsed = count * DAY if unit == "day" else w.micros(after) - w.micros(before)
+    # In two steps, since DuckDB 1.3 takes a sum with 24 hours and one with a day for the same expression.
+    same_offset = w.add_elapsed(w.add_elapsed(time, elapsed - SECOND), Number(SECOND))
+    return choose(w.cast(same_offset, NTZ).eq(after), same_offset, moved)
 
 
-def _count(w: Writer, value: Value, factor: int) -> int | str:
+def _count(w: Writer, value: Value, factor: int) -> Expr:
     if isinstance(value.literal, int):
-        return value.literal * factor
-    return f"({casts.cast(w, casts.number(w, value), BIGINT).sql} * {factor})"
+        return Number(value.literal * factor)
+    return casts.cast(w, casts.number(w, value), BIGINT).sql * factor
 
 
 @scalar("date_add dateadd date_sub add_months", named=True)
@@ -185,7 +174,7 @@ def _add_days(name: str, w: Writer, date: Value, count: Value) -> Value:
 @scalar("last_day")
 def _last_day(w: Writer, date: Value) -> Value:
     first = w.truncate_time("month", w.wall(Value(casts.day(w, date), DATE)))
-    return Value(w.date(w.add_calendar(w.add_calendar(first, 1, "month"), -1, "day")), DATE)
+    return Value(w.date(w.add_calendar(w.add_calendar(first, Number(1), "month"), Number(-1), "day")), DATE)
 
 
 @scalar("datediff date_diff")
@@ -223,13 +212,12 @@ def _timestamp_diff(w: Writer, unit: Value, start: Value, end: Value) -> Value:
     start, end = (Value(casts.local_wall(w, value), NTZ) for value in (start, end))
     if name not in MONTH_UNITS:
         size = ELAPSED_UNITS.get(name) or DAY_UNITS[name] * DAY
-        return Value(w.quotient(_clock_micros(w, end, start), str(size)), BIGINT)
+        return Value(_clock_micros(w, end, start) // size, BIGINT)
 
     first = w.truncate_time("day", casts.wall(w, start))
-    last = w.add_calendar(first, w.quotient(_clock_micros(w, end, start), str(DAY)), "day")
+    last = w.add_calendar(first, _clock_micros(w, end, start) // DAY, "day")
     # With every month 32 days long, whole months are a plain quotient.
     a, b = (
-        f"{w.part('year', day)} * 384 + {w.part('month', day)} * 32 + {w.part('day', day)}"
-        for day in (first, last)
+        w.part("year", day) * 384 + w.part("month", day) * 32 + w.part("day", day) for day in (first, last)
     )
-    return Value(w.cast(w.quotient(f"({b} - ({a}))", str(32 * MONTH_UNITS[name])), BIGINT), BIGINT)
+    return Value(bigint((b - a) // (32 * MONTH_UNITS[name])), BIGINT)

@@ -10,9 +10,8 @@ from decimal import Decimal
 from enum import Enum
 
 from gfc.errors import Error
+from gfc.sql.nodes import Expr
 
-SECOND = 10**6  # times are counted in microseconds
-DAY = 86_400 * SECOND
 NEEDS_SCHEMA = "give a schema, or CAST the column to its type"
 
 
@@ -76,7 +75,7 @@ class Origin:
 class Type:
     kind: Kind
     precision: int = 0  # an integer's is that of the DECIMAL that Spark widens it to
-    scale: int = 0  # of a timestamp: 9 if it has nanoseconds
+    scale: int = 0  # of a timestamp: the digits that it has past the microsecond
     in_days: bool | None = False  # INTERVAL DAY, which keeps a DATE a DATE. None if unknown
     sources: frozenset[Origin] = frozenset()  # where a value of unknown type comes from
     # A NUMBER's type if its sources are the narrowest integers, and if they are the widest.
@@ -92,7 +91,6 @@ class Type:
         return replace(self, as_stored=self.as_stored and self.kind not in TIMES, altered=True)
 
 
-NULL = Type(Kind.NULL)
 BOOLEAN = Type(Kind.BOOLEAN)
 TINYINT, SMALLINT, INT, BIGINT = (Type(Kind.INTEGER, digits) for digits in (3, 5, 10, 20))
 FLOAT = Type(Kind.FLOAT)
@@ -114,21 +112,14 @@ def decimal(precision: int, scale: int) -> Type:
 
 @dataclass(frozen=True)
 class Value:
-    sql: str  # safe as any operand: if it starts with a bracket, the same bracket ends it
+    sql: Expr
     type: Type
     literal: str | int | float | Decimal | datetime | None = None  # an interval's is its length
-    rough: str | None = None  # the SQL before its last rounding, for arithmetic that rounds again
-    factor: str | None = None  # multiplies the width of time_bucket when the query runs
+    rough: Expr | None = None  # the SQL before its last rounding, for arithmetic that rounds again
 
     @property
     def kind(self) -> Kind:
         return self.type.kind
-
-    @property
-    def bare(self) -> str:
-        """The SQL without needless outer brackets."""
-        wrapped = self.sql.startswith("(") and not self.sql.startswith(("(SELECT", "(WITH"))
-        return self.sql[1:-1] if wrapped else self.sql
 
     def text_literal(self, role: str) -> str:
         if not isinstance(self.literal, str):

@@ -70,7 +70,7 @@ class Rewriter:
         self.prefixes = [next(prefixes) for _ in range(1 + max((site.height for site in sites), default=0))]
         self.aliases = (f"{self.prefixes[0]}relation{number}" for number in count(1))
 
-    def jobs(self, spark_buckets: bool = False) -> Iterator[Job]:
+    def jobs(self) -> Iterator[Job]:
         """Place each job's SQL before asking for the next, whose relation or values may hold it."""
         source, follower = self.source, self.follower
         if not self.syntax.has_group_by_all and self.clauses:
@@ -79,7 +79,7 @@ class Rewriter:
         # Whatever holds another ends after it.
         steps: list[tuple[int, Callable[[], Job | None]]] = [
             *((site.clause[2].end, partial(self._clause, site)) for site in self.clauses),
-            *((call.tokens[1].end, partial(self._bucket, call, spark_buckets)) for call in follower.calls),
+            *((call.tokens[1].end, partial(self._bucket, call)) for call in follower.calls),
         ]
         steps += [(item.head[-1].end, partial(self._unbracket, item)) for item in follower.bracketed]
         if self.syntax.needs_subquery_alias and self.clauses:
@@ -95,14 +95,14 @@ class Rewriter:
             brackets.end - 1, brackets.end, f") AS {next(self.aliases)}{self._gap(brackets.end)}"
         )
 
-    def _bucket(self, call: Call, is_sparks: bool) -> Job | None:
+    def _bucket(self, call: Call) -> Job | None:
         source, (word, brackets) = self.source, call.tokens
-        if not is_sparks and spellings.is_engines_own(source, call):
+        if spellings.is_engines_own(source, call):
             return None
         width, *others = split(brackets.inner)
         if others and word in self.in_values:
             portable.respell(source, others[0], self.in_values[word])
-        bucket = spellings.bucket(source, call, self.prefixes[0], is_sparks or self._is_shared(width))
+        bucket = spellings.bucket(source, call, self.prefixes[0], self._is_shared(width))
         alias = f" AS time_bucket{self._gap(brackets.end)}" if word in self.bare_items else ""
         newline = source.line_end + self._indent(word.start)
         return Job(bucket, newline, lambda sql: source.replace(word.start, brackets.end, sql + alias))
@@ -139,7 +139,7 @@ class Rewriter:
             is_correlated=place.is_correlated,
             order_is_seen=place.output.is_seen,
             partition_filter=self.filters.of(site),
-            may_be_filtered=self._may_be_filtered(site),
+            may_be_filtered=self.may_be_filtered(site),
             label=label,
             number=len(self.resolved) + 1,
         )
@@ -227,7 +227,7 @@ class Rewriter:
         words = [token for token in walk(site.relation.head[-1].inner) if token.is_name]
         return bool(words) and {"LATERAL", "RIGHT", "FULL"}.isdisjoint(site.joins)
 
-    def _may_be_filtered(self, site: Found) -> bool:
+    def may_be_filtered(self, site: Found) -> bool:
         starts = self.filter_starts
         return bool(starts) and (starts[0] < site.relation.tokens[0].start or starts[-1] > site.clause[2].end)
 

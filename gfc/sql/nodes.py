@@ -168,6 +168,11 @@ class Form(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Lines(Expr):
+    """Its arguments one after another, each on a line of its own unless all fit on one."""
+
+
+@dataclass(frozen=True, eq=False)
 class Case(Expr):
     """Its arguments are each condition and its result, and last the ELSE."""
 

@@ -209,6 +209,8 @@ class _Printer:
                 return self.names[node.step]
             case Window():
                 return self.windows.get(node) or bracketed(self.expression(node.args[0]))
+            case nodes.Lines():
+                return Group(*between(map(self.expression, node.args), Break()))
             case nodes.Call():
                 arguments = between(map(self.expression, node.args), ",", Break(" ", 1))
                 return Group(node.name, bracketed(*arguments))

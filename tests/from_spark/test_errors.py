@@ -11,6 +11,7 @@ from tests.from_spark.data import TARGETS
 
 SCHEMA = {"t": {"ts": "timestamp", "v": "double precision", "s": "text"}}
 CLAUSE = "GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR"
+BY_S = "GAP FILL (PARTITION BY s ORDER BY ts BIN WIDTH INTERVAL 1 HOUR"
 
 
 def refusal(marked, target="postgres", schema=None):
@@ -61,16 +62,33 @@ def test_a_whole_message():
         ("SELECT ^'open FROM t", "never closed"),
         ("SELECT * FROM ^{{ ref('t') }}", "template"),
         ("SELECT 1;\n^MERGE INTO t USING t ON true", "MERGE"),
-        # Found by the compiler, in the translated text.
+        # Found by the compiler.
         (f"SELECT v / 2,\n  'é\\n' FROM t {CLAUSE}\n  FILL (v FFILL, s ^LINEAR))", "LINEAR"),
         (f"SELECT * FROM t {CLAUSE} MAX GAP ^INTERVAL -1 HOUR)", "positive"),
         (f"SELECT * FROM t {CLAUSE} FILL (^TS FFILL))", "ts"),
-        ("SELECT 7 / 2, ^time_bucket(INTERVAL 0 HOURS, ts) FROM t", "positive"),
+        ("SELECT 7 / 2, time_bucket(^INTERVAL 0 HOURS, ts) FROM t", "positive"),
         # Inside the clause.
         (f"SELECT * FROM t {CLAUSE} FILL (v CONSTANT ^bround(1.5)))", "bround()"),
         (f"SELECT * FROM t {CLAUSE} FILL (v CONSTANT 1 + ^v))", "column v"),
         (f"SELECT * FROM t {CLAUSE} FILL (^w FFILL))", "unknown column w"),
         (f"SELECT * FROM t {CLAUSE} FILL (v ^SPLINE))", "fill method"),
+        (f"SELECT * FROM t {CLAUSE} AGGREGATE (^v + 1 AS w))", "not an aggregate"),
+        (f"SELECT * FROM t {CLAUSE} AGGREGATE (^sum(v) OVER () AS w))", "window function"),
+        (f"SELECT * FROM t {CLAUSE} AGGREGATE (sum(^w) AS total))", "unknown column w"),
+        (
+            f"SELECT * FROM t {CLAUSE} AGGREGATE (sum(v) AS total) FILL (^v FFILL))",
+            "not one of the aggregates",
+        ),
+        (f"SELECT ^v FROM t {CLAUSE} ONE ROW PER BIN)", "unknown column v"),
+        (f"SELECT * FROM t {BY_S} FOR EACH ^(SELECT v FROM t) FROM now() TO now())", "no column s"),
+        (f"SELECT * FROM t {BY_S} FOR EACH (SELECT s FROM t) FROM ^ts TO now())", "unknown column ts"),
+        (f"SELECT * FROM t {CLAUSE} * ^v)", "column v"),
+        (f"SELECT * FROM t JOIN t u ON t.s = u.s ^{CLAUSE})", "whole join"),
+        (
+            "SELECT * FROM (SELECT date_trunc('week', ts) AS w FROM t)"
+            " GAP FILL (ORDER BY ^w BIN WIDTH INTERVAL 1 WEEK)",
+            "ALIGN TO MONDAY",
+        ),
     ],
 )
 def test_refusals(target, marked, words):
@@ -104,4 +122,6 @@ def test_nothing_is_translated_for_spark():
 
 def test_the_docs_list_every_function():
     page = (Path(__file__).parents[2] / "docs" / "from-spark.md").read_text(encoding="utf-8")
-    assert {*SCALARS, *AGGREGATES, *WINDOW_FUNCTIONS} - set(re.findall(r"`(\w+)`", page)) == set()
+    assert {"time_bucket", *SCALARS, *AGGREGATES, *WINDOW_FUNCTIONS} - set(
+        re.findall(r"`(\w+)`", page)
+    ) == set()

@@ -1,5 +1,6 @@
 """Each case gives real Spark's rows on the three other engines, with and without a schema."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import gfc
 from tests.from_spark import data
 
+PLACEHOLDER = re.compile(r"(?<![:\w]):\w|[%?]")
 BATCH = 45  # expressions in one Spark query
 
 
@@ -31,22 +33,32 @@ def read_cases(name):
             yield sql, marks.split()
 
 
+def _lowered(names):
+    return [name.lower() for name in names]
+
+
 def faults(targets, sql, marks, expected, columns=None):
     found = []
     for name, (engine, schema) in targets.items():
         for given, labels in ((schema, {name}), (None, {name, "bare", f"{name}.bare"})):
             where = f"{name}{'' if given else ' without a schema'}: {sql}"
             try:
-                result = engine.query(gfc.compile(sql, name, given, from_dialect="spark"))
+                translated = gfc.compile(sql, name, given, from_dialect="spark")
+                if added := set(PLACEHOLDER.findall(translated)) - set(
+                    PLACEHOLDER.findall(sql.replace(" % ", ""))
+                ):
+                    found.append(f"{where}\n  a driver would take {added} for a parameter")
+                result = engine.query(translated)
                 rows = result.rows()
             except gfc.Error as error:
                 if labels.isdisjoint(marks):
                     found.append(f"{where}\n  {error}")
                 continue
             is_ordered = "ORDER BY" in sql.rpartition(")")[2]
+            names = _lowered if "GAP FILL" in sql else list  # Spark keeps the clause's letter case
             if not data.same_rows(expected, rows, name == "sqlite", is_ordered):
                 found.append(f"{where}\n  Spark: {expected}\n  got:   {rows}")
-            elif columns and result.columns != columns:
+            elif columns and names(result.columns) != names(columns):
                 found.append(f"{where}\n  Spark: {columns}\n  got:   {result.columns}")
     return found
 

@@ -94,3 +94,36 @@ def test_a_filter_protects_a_division(targets, target):
 def test_a_decimal_average_asks_for_a_schema(targets, target):
     with pytest.raises(EngineError, match=r"gfc: arithmetic on a DECIMAL.* schema"):
         run(targets[target][0], "SELECT avg(price) FROM facts")
+
+
+def test_a_width_may_be_a_parameter(targets, target):
+    sql = """
+    SELECT minute(b), n FROM (
+      SELECT time_bucket(:minutes * INTERVAL 1 MINUTE, ts) AS b, count(*) AS n FROM readings
+      WHERE device = 'a' AND hour(ts) = 10 GROUP BY 1)
+    GAP FILL (ORDER BY b BIN WIDTH :minutes * INTERVAL 1 MINUTE FILL (n CONSTANT 0)) ORDER BY b"""
+    assert run(targets[target][0], sql, params={"minutes": 20}) == [(0, 2), (20, 0), (40, 1)]
+
+
+def test_grafanas_macros_pass_through(targets, target):
+    sql = """
+    SELECT hour(ts), n FROM readings GAP FILL (ORDER BY ts BIN WIDTH $__interval_ms * INTERVAL 1 MILLISECOND
+      AGGREGATE (count(*) AS n) FROM $__timeFrom() TO '${end}') ORDER BY ts"""
+    translated = gfc.compile(sql, target, from_dialect="spark")
+    values = {
+        "$__interval_ms": "3600000",
+        "$__timeFrom()": "'2025-01-06 11:00'",
+        "${end}": "2025-01-06 14:00",
+    }
+    for macro, value in values.items():
+        translated = translated.replace(macro, value)
+    assert targets[target][0].query(translated).rows() == [(11, 1), (12, 0), (13, 1)]
+
+
+def test_a_filter_on_the_partition_reaches_the_input(targets, target):
+    engine, schema = targets[target]
+    sql = """SELECT count(*) FROM readings GAP FILL (
+      PARTITION BY device ORDER BY ts BIN WIDTH INTERVAL 1 HOUR ONE ROW PER BIN)
+    WHERE Device IN ("b", 'it\\'s')"""
+    assert gfc.compile(sql, target, schema, from_dialect="spark").count("IN ('b', 'it''s')") == 2
+    assert run(engine, sql, schema) == [(2,)]

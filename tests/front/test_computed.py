@@ -126,6 +126,6 @@ def test_sqlite_follows_a_declared_type(sqlite, has_schema, declared, function, 
 )
 def test_the_time_of_a_bucket_is_judged_by_its_tokens(monkeypatch, time, is_column, is_grouped):
     nodes = []
-    monkeypatch.setattr("gfc.compiler._sql", lambda node, *_: nodes.append(node) or "NULL")
+    monkeypatch.setattr("gfc.compiler.lower", lambda node, *_: nodes.append(node) or "NULL")
     clause_of(f"SELECT time_bucket(INTERVAL 1 MONTH, {time}) FROM t @G", "sqlite")
     assert (nodes[0].is_column, nodes[0].is_grouped) == (is_column, is_grouped)

@@ -1,4 +1,4 @@
-"""How each target spells the few operations that Spark's functions are built from."""
+"""How each target spells the operations that Spark's functions are built from."""
 
 from gfc.from_spark.writers.base import Family, Writer
 from gfc.from_spark.writers.duckdb import DuckDBWriter

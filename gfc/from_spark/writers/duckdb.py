@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
-from typing import ClassVar
+from collections.abc import Sequence
 
-from gfc.from_spark.values import DOUBLE, NEEDS_SCHEMA, NTZ, STRING, Kind, Origin, Type, Value, decimal
-from gfc.from_spark.writers.base import Family, Writer
+from gfc.from_spark.forms import phrase
+from gfc.from_spark.values import NEEDS_SCHEMA, NTZ, Kind, Origin, Value, decimal
+from gfc.from_spark.writers.base import Family, Finish, Pieces, Writer
+from gfc.sql import nodes
+from gfc.sql.nodes import Expr, Number, Raw, bigint, call, choose, form
 
 _TYPES = {
     Family.BOOLEAN: "BOOLEAN",
-    Family.INTEGER: ".*INT|U?INTEGER",
+    Family.INTEGER: ".*INT|U*INTEGER",
     Family.DECIMAL: "DECIMAL.*",
     Family.REAL: "FLOAT",
     Family.DOUBLE: "DOUBLE",
     Family.TEXT: "VARCHAR",
     Family.DATE: "DATE",
-    Family.NTZ: "TIMESTAMP(_M?S)?",
+    Family.NTZ: "TIMESTAMP(|_S|_MS)",
     Family.NANOS: "TIMESTAMP_NS",
     Family.ZONED: "TIMESTAMP WITH TIME ZONE",
 }
@@ -26,121 +27,92 @@ _SPECIAL_LETTERS = {
     "upper": r"[\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1ffc}\x{fb00}-\x{fb17}]",
     "lower": r"[\x{130}\x{3a3}]",
 }
-STRFTIME = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 
 
-def strftime_pattern(pieces: Sequence[tuple[bool, str]]) -> str:
-    return "".join(STRFTIME[text] if is_code else text.replace("%", "%%") for is_code, text in pieces)
-
-
-def _is_one_of(type_name: str, families: Sequence[Family]) -> str:
-    return f"({type_name} SIMILAR TO '{'|'.join(_TYPES[family] for family in families)}')"
+def _is_one_of(type_name: Expr, families: Sequence[Family]) -> Expr:
+    return call("regexp_full_match", type_name, "|".join(_TYPES[family] for family in families))
 
 
 class DuckDBWriter(Writer):
     title = "DuckDB"
-    dialect = "duckdb"
+    parameters = ("${}", "${}")
     single_precision = ("REAL", "FLOAT4", "FLOAT")
     has_star_exclude = True
-    type_names: ClassVar[Mapping[Kind, str]] = {**Writer.type_names, Kind.DOUBLE: "DOUBLE"}
-    format_codes = STRFTIME
 
-    def double(self, number: float) -> str:
-        return repr(number) if "e" in repr(number) else f"{number!r}e0"
+    def fail(self, message: str) -> Expr:
+        return bigint(f"gfc: {message}")  # error() is volatile, so it cannot stand in a window's keys
 
-    def parameter(self, key: str | int) -> str:
-        return f"${key}"
+    def has_type(self, sql: Expr, *families: Family) -> Expr:
+        return _is_one_of(call("typeof", sql), families)
 
-    def fail(self, message: str) -> str:
-        # error() is volatile, so it cannot stand in a window's keys.
-        return f"CAST({self.string(message)} AS BOOLEAN)"
+    def catalog(self, source: Origin, families: Sequence[Family]) -> tuple[Expr, Expr]:
+        row = "SELECT 1 FROM pragma_table_info({}) WHERE lower(name) = lower({})"
+        return form(row, self.name(*source.table).sql, source.column), _is_one_of(Raw("type"), families)
 
-    def has_type(self, sql: str, *families: Family) -> str:
-        return _is_one_of(f"typeof({sql})", families)
-
-    def catalog(self, source: Origin, families: Sequence[Family], negate: bool) -> str:
-        return (
-            f"SELECT 1 FROM pragma_table_info({self.string(self.table(source.table))})"
-            f" WHERE lower(name) = lower({self.string(source.column)})"
-            f" AND {'NOT ' * negate}{_is_one_of('type', families)}"
-        )
-
-    def beside_number(self, unknown: Value, number: Value) -> str:
+    def beside_number(self, unknown: Value, number: Value) -> Expr:
         # Beside a FLOAT column DuckDB would narrow a DECIMAL to FLOAT, where Spark widens both.
         is_short = number.kind is Kind.DECIMAL and number.type.precision <= 15
-        return self.cast(number.sql, DOUBLE) if is_short else number.sql
+        return nodes.double(number.sql) if is_short else number.sql
 
-    def unknown_number(self, value: Value) -> str:
+    def unknown_number(self, value: Value) -> Expr:
         # DuckDB's arithmetic on a FLOAT stays in single precision.
         return self.unless_type(value.sql, [Family.REAL], f"arithmetic on a FLOAT: {NEEDS_SCHEMA}")
 
-    def quotient(self, left: str, right: str) -> str:
-        return f"({left} // {right})"
-
-    def remainder(self, left: str, right: str, kind: Kind) -> str:
-        return f"({left} % {right})"
-
-    def divide_exactly(self, left: str, left_scale: int, right: str, right_scale: int, scale: int) -> str:
+    def divide_exactly(self, left: Expr, left_scale: int, right: Expr, right_scale: int, scale: int) -> Expr:
         # DuckDB divides decimals as doubles, so divide their digits as integers.
-        def digits(sql: str, own_scale: int) -> str:
+        def digits(sql: Expr, own_scale: int, zeros: int) -> Expr:
             if own_scale:
-                sql = f"replace(CAST(CAST({sql} AS DECIMAL(38, {own_scale})) AS TEXT), '.', '')"
-            return f"CAST({sql} AS HUGEINT)"
+                sql = call("replace", self.decimal_text(sql, decimal(38, own_scale)), ".", "")
+            return nodes.cast(sql, "HUGEINT") * Number(10 ** max(zeros, 0))
 
         shift = scale + 1 - left_scale + right_scale
-        top = f"{digits(left, left_scale)} * {10 ** max(shift, 0)}"
-        bottom = f"({digits(right, right_scale)} * {10 ** max(-shift, 0)})"
-        unit = f"{Decimal(10) ** -(scale + 1):f}"
-        return f"round(CAST({top} // {bottom} AS DECIMAL(38, 0)) * {unit}, {scale})"
+        whole = digits(left, left_scale, shift) // digits(right, right_scale, -shift)
+        return call("round", self.cast(whole, decimal(38, 0)) * Raw(f"0.{'0' * scale}1"), scale)
 
-    def round_unknown(self, sql: str, digits: int) -> str:
-        exact = self.round_exact(sql, digits)
-        as_double = self.round_double(self.cast(self.cast(sql, STRING), DOUBLE), digits)
+    def round_unknown(self, sql: Expr, digits: int) -> Expr:
+        exact, as_double = (
+            self.round_exact(sql, digits),
+            self.round_double(nodes.double(nodes.text(sql)), digits),
+        )
         is_float = self.has_type(sql, Family.REAL, Family.DOUBLE)
-        return f"CASE WHEN {is_float} THEN cast_to_type({as_double}, {exact}) ELSE {exact} END"
+        return choose(is_float, call("cast_to_type", as_double, exact), exact)
 
-    def unknown_whole(self, sql: str) -> str:
+    def unknown_whole(self, sql: Expr) -> Expr:
         is_float = self.has_type(sql, Family.REAL, Family.DOUBLE)
-        digits = f"CAST(split_part({self.cast(sql, STRING)}, '.', 1) AS BIGINT)"
-        return f"CASE WHEN {is_float} THEN CAST(trunc({self.cast(sql, DOUBLE)}) AS BIGINT) ELSE {digits} END"
+        digits = call("split_part", nodes.text(sql), ".", 1)
+        return choose(is_float, bigint(call("trunc", nodes.double(sql))), bigint(digits))
 
-    def matches(self, sql: str, pattern: str) -> str:
-        return f"regexp_matches({sql}, {self.string(pattern)})"
+    def matches(self, sql: Expr, pattern: str) -> Expr:
+        return call("regexp_matches", sql, pattern)
 
-    def like(self, sql: str, pattern: Value) -> str:
-        plain = isinstance(pattern.literal, str) and "\\" not in pattern.literal
-        return super().like(sql, pattern) if plain else f"({sql} LIKE {pattern.sql} ESCAPE '\\')"
+    def like(self, sql: Expr, pattern: Value) -> Expr:
+        if isinstance(pattern.literal, str) and "\\" not in pattern.literal:
+            return super().like(sql, pattern)
+        return phrase("{:operand} LIKE {:operand} ESCAPE {}", sql, pattern.sql, "\\")
 
-    def change_case(self, function: str, sql: str) -> str:
-        changed = f"upper(replace({sql}, 'ß', 'SS'))" if function == "upper" else f"lower({sql})"
+    def change_case(self, function: str, sql: Expr) -> Expr:
+        changed = call(function, call("replace", sql, "ß", "SS") if function == "upper" else sql)
         message = f"{function}() in DuckDB differs from Spark's for a letter in this text"
         return self.guard(changed, self.matches(sql, _SPECIAL_LETTERS[function]), message)
 
-    def decimal_text(self, sql: str, of: Type) -> str:
-        # With no room for a whole part, DuckDB prints .5 for 0.5.
-        return super().decimal_text(sql, decimal(38, of.scale))
-
-    def truncate_instant(self, unit: str, instant: str) -> str:
+    def truncate_instant(self, unit: str, instant: Expr) -> Expr:
         wall = self.cast(instant, NTZ)
-        return f"({instant} - ({wall} - {self.truncate_time(unit, wall)}))"
+        return instant - (wall - self.truncate_time(unit, wall))
 
-    def format_time(self, wall: str, pieces: Sequence[tuple[bool, str]]) -> str:
-        return f"strftime({wall}, {self.string(strftime_pattern(pieces))})"
+    def format_time(self, wall: Expr, pieces: Pieces) -> Expr:
+        return call("strftime", wall, self.strftime_pattern(pieces))
 
-    def micros(self, sql: str) -> str:
-        return f"epoch_us({sql})"
+    def micros(self, sql: Expr) -> Expr:
+        return call("epoch_us", sql)
 
-    def interval(self, micros: str) -> str:
-        return f"to_microseconds({micros})"
+    def interval(self, micros: Expr) -> Expr:
+        return super().interval(micros) if isinstance(micros, Number) else call("to_microseconds", micros)
 
-    def from_micros(self, micros: str) -> str:
-        return f"make_timestamptz({micros})"
+    def from_micros(self, micros: Expr) -> Expr:
+        return call("make_timestamptz", micros)
 
-    def keep_dates(self, original: Value, sql: str) -> str:
-        return f"cast_to_type({sql}, {original.sql})"
+    def keep_dates(self, original: Value, sql: Expr) -> Expr:
+        return call("cast_to_type", sql, original.sql)
 
-    def value_at_extreme(self, function: str, value: str, key: str, finish: Callable[[str], str]) -> str:
-        return finish(f"arg_{function[:3]}_null({value}, {key})")
-
-    def percentile(self, sql: str, fraction: str) -> str:
-        return f"quantile_cont({sql}, {fraction})"
+    def value_at_extreme(self, function: str, value: Expr, key: Expr, finish: Finish) -> Expr:
+        return finish(call(f"arg_{function[:3]}_null", value, key))

@@ -25,13 +25,10 @@ _BOUNDARIES = word_set(", BY FROM HAVING INTO JOIN LATERAL LIMIT ON SELECT SET T
 _EXAMPLE = "FROM readings GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR)"
 
 
-def scan(source: Source, statement: Statement, is_needed: bool = False) -> list[Found]:
-    """Rewrites the statement's tokens in place, and returns its clauses, inner ones first.
-
-    A statement without a clause is not checked, unless it `is_needed`.
-    """
+def scan(source: Source, statement: Statement) -> list[Found]:
+    """Rewrites the statement's tokens in place, and returns its clauses, inner ones first."""
     lists = [statement.tokens, *(token.inner for token in walk(statement.tokens) if token.inner)]
-    if not is_needed and not any(
+    if not any(
         _is_clause(source, tokens, at) for tokens in lists for at, t in enumerate(tokens) if t.key == "GAP"
     ):
         return []

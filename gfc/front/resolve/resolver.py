@@ -162,7 +162,7 @@ class Resolver:
                 return True
 
             first = tokens[0]
-            is_quoted = source.text[first.start] in '"`' and not times.looks_iso(first)
+            is_quoted = first.text and source.text[first.start] in '"`' and not times.looks_iso(first)
             if is_quoted and len(tokens) == 1 and (first.templated or is_readable([first.text])):
                 return ir.Expression(self._written(first).sql)  # either quote serves every target
             return axis.point(tokens, what, is_readable)

@@ -11,7 +11,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from sqlglot import ParseError, TokenError, exp
 from sqlglot.dialects.spark import Spark
@@ -100,6 +100,13 @@ class _Tokenizer(Spark.Tokenizer):
     COMMANDS: ClassVar[set[TokenType]] = set()  # or all that follows EXPLAIN is one string
 
 
+class Statement(NamedTuple):
+    start: int
+    end: int
+    words: front.Tokens
+    sites: list[Found]
+
+
 class Script:
     """The user's text, read by the compiler's front end for its clauses and intervals, and by sqlglot."""
 
@@ -107,18 +114,19 @@ class Script:
         self.text = text
         self.words = front.Source(text, targets.load("spark").syntax)
         self.intervals: dict[int, tuple[int, Type]] = {}  # microseconds or months, by offset
-        self.spans: list[tuple[int, int]] = []  # of the statements
+        self.statements: list[Statement] = []
         self.sites: list[Found] = []
-        self._after_interval: dict[int, tuple[front.Tokens, int]] = {}
+        self.places: dict[int, tuple[front.Tokens, int]] = {}  # of intervals and time_bucket, by offset
         for statement in read(self.words):
             if statement.depth > front.MAX_BRACKET_DEPTH:
                 message = f"brackets are nested more than {front.MAX_BRACKET_DEPTH} deep"
                 raise Refusal(message, "move the inner parts into CTEs", statement.tokens[0].start)
-            self.spans.append((statement.tokens[0].start, statement.tokens[-1].end))
             for words in [list(statement.tokens), *(each.inner for each in front.walk(statement.tokens))]:
-                found = (at for at, word in enumerate(words) if word.key == "INTERVAL")
-                self._after_interval.update({words[at].start: (words, at) for at in found})
-            self.sites += scan(self.words, statement)
+                found = (at for at, word in enumerate(words) if word.key in ("INTERVAL", "TIME_BUCKET"))
+                self.places.update({words[at].start: (words, at) for at in found})
+            span, sites = (statement.tokens[0].start, statement.tokens[-1].end), scan(self.words, statement)
+            self.statements.append(Statement(*span, statement.tokens, sites))
+            self.sites += sites
         self._sites_at: dict[int, list[int]] = {}
         for index, site in enumerate(self.sites):
             self._sites_at.setdefault(site.relation.tokens[0].start, []).append(index)
@@ -134,12 +142,12 @@ class Script:
     def between(self, start: int, end: int) -> list[Token]:
         return self.tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
 
-    def source(self, token: Token) -> str:
+    def written(self, token: Token) -> str:
         return self.text[token.start : token.end + 1]
 
     def string(self, token: Token) -> str:
         with located(token.start):
-            return literals.unquote(self.source(token))
+            return literals.unquote(self.written(token))
 
     def parse(self, start: int, end: int, into: type[exp.Expr] | None = None) -> exp.Expr:
         tokens = list(self._calls(list(self._literals(self.between(start, end), end))))
@@ -155,7 +163,7 @@ class Script:
             )
         except ParseError as error:
             token = tokens[error.errors[0].get("line") or 0]
-            near = self.source(token).split("\n")[0][:40]
+            near = self.written(token).split("\n")[0][:40]
             raise Refusal(f"cannot read this as Spark SQL, near {near}", offset=token.start) from None
         assert trees[0] is not None
         return trees[0]
@@ -203,7 +211,7 @@ class Script:
 
     def _interval(self, offset: int) -> int | None:
         """Reads the literal that starts at the word INTERVAL, if one does, and returns where it ends."""
-        words, at = self._after_interval.get(offset, ((), 0))
+        words, at = self.places.get(offset, ((), 0))
         amounts = [word for word in words[at + 1 : at + 3] if word.key not in ("+", "-")]
         if not amounts or amounts[0].kind not in (front.Is.NUMBER, front.Is.STRING):
             return None
@@ -235,7 +243,7 @@ class Script:
                 brackets.append(before.text.lower())
             elif kind is TokenType.R_PAREN and brackets:
                 brackets.pop()
-            elif brackets and self.source(token).upper() in _SEPARATORS.get(brackets[-1], ()):
+            elif brackets and self.written(token).upper() in _SEPARATORS.get(brackets[-1], ()):
                 token = _token(TokenType.COMMA, ",", token)
             elif opens and kind is not TokenType.STRING and word not in _NOT_CALLS and word[:1] != SITE:
                 is_type = before.token_type in (TokenType.ALIAS, TokenType.DCOLON)
