@@ -19,21 +19,7 @@ from gfc.plan.clause import plan_clause
 from gfc.plan.target import Target
 from gfc.sql.printer import print_expression, print_query
 
-__all__ = [
-    "Edit",
-    "Resolved",
-    "Schema",
-    "Site",
-    "check_input",
-    "clauses",
-    "edits",
-    "lower",
-    "sites",
-    "splice",
-    "statement_tokens",
-    "statements",
-    "untyped",
-]
+__all__ = ["Edit", "Schema", "splice"]  # These come from the front end, for the callers of `edits`.
 
 _MAY_HAVE_CLAUSE = re.compile(r"gap\s*(?:fill|--|/\*|\{[#%])", re.IGNORECASE)
 
@@ -46,9 +32,10 @@ class Site(NamedTuple):
 
 
 class Resolved(NamedTuple):
+    """A checked clause, and where it stands in the text."""
+
     site: Site
     clause: ir.GapFill
-    bounds: tuple[int, int] | None  # the offsets of `a TO b` in its FROM option
 
 
 def _compile(source: Source, target: str, schema: Schema | None, template: bool | None) -> Iterator[Rewriter]:
@@ -93,11 +80,7 @@ def clauses(
     """Returns each clause as the lowering gets it, in source order."""
     found = []
     for rewriter in _compile(_source(text, target), target, schema, template):
-        for site, clause in rewriter.resolved.items():
-            start, end = rewriter.clauses[site].start, rewriter.clauses[site].end
-            found.append(
-                Resolved(_site(site), clause, (start[0].start, end[-1].end) if start and end else None)
-            )
+        found += [Resolved(_site(site), clause) for site, clause in rewriter.resolved.items()]
     return sorted(found, key=lambda resolved: resolved.site.clause)
 
 

@@ -11,7 +11,7 @@ from gfc.compiler import Edit, edits, splice, untyped
 from gfc.errors import CompileError
 from gfc.front.follow.schema import ModelTypes
 from gfc.front.lex.names import model_key
-from gfc.front.lex.source import Source
+from gfc.front.lex.source import Source, indent_at
 from gfc.front.lex.templates import mask
 from gfc.targets import load
 
@@ -40,7 +40,7 @@ def compile_model(text: str, settings: Settings, newline: str = "\n") -> str:
             sql = splice(text, inside.get(target, []), start, end)
             names = adapters.setdefault("{% raw %}" + sql + "{% endraw %}" if is_raw else sql, [])
             names += [name for name, served_by in settings.adapters.items() if served_by == target]
-        choice = re.sub(r"\r?\n", newline, _choice(adapters, _indent(text, start)))
+        choice = re.sub(r"\r?\n", newline, _choice(adapters, indent_at(text, start)))
         merged.append(Edit(start, end, "{% endraw %}" + choice + "{% raw %}" if is_raw else choice))
     return splice(text, merged)
 
@@ -106,11 +106,6 @@ def _choice(adapters: dict[str, list[str]], indent: str) -> str:
         test = f"== {names[0]!r}" if len(names) == 1 else f"in {names!r}"
         pieces += [f"{opener} elif" if pieces else "{% if", f" target.type {test} {closer}", sql]
     return "".join([*pieces, f"{opener} else {closer}", _REFUSAL, opener, " endif %}"])
-
-
-def _indent(text: str, offset: int) -> str:
-    line = text[text.rfind("\n", 0, offset) + 1 : offset]
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def _raw_spans(text: str, target: str) -> list[tuple[int, int]]:

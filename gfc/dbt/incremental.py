@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gfc.errors import CompileError
 from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, walk
@@ -42,14 +43,12 @@ def find_partial_inputs(text: str, target: str) -> list[CompileError]:
     return warnings
 
 
+@dataclass
 class _Search:
-    def __init__(
-        self, source: Source, mention: re.Pattern[str], ctes: dict[str, list[Token]], partition: set[str]
-    ) -> None:
-        self.source = source
-        self.mention = mention
-        self.ctes = ctes
-        self.partition = partition
+    source: Source
+    mention: re.Pattern[str]  # of is_incremental() or {{ this }}
+    ctes: dict[str, list[Token]]
+    partition: set[str]
 
     def filters(self, relation: Tokens) -> Iterator[int]:
         """Yields the offset of each filter in the relation, and in the CTEs that it reads."""
@@ -82,11 +81,7 @@ class _Search:
         if len(condition) > 3 and keys(condition[1:-3]) != ["."]:
             return False
         columns = condition[-3].inner or [condition[-3]]
-        return _names(columns) <= self.partition
-
-
-def _names(columns: Tokens) -> set[str]:
-    return {column[-1].text.lower() for column in split(columns) if column}
+        return all(column[-1].text.lower() in self.partition for column in split(columns) if column)
 
 
 def _ctes(statement: Tokens) -> dict[str, list[Token]]:

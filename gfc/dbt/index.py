@@ -4,32 +4,21 @@ from __future__ import annotations
 
 import os
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 
 from gfc.errors import Error
 
 
-@dataclass(frozen=True)
 class Index:
-    tracked: frozenset[Path]
-    unstaged: frozenset[Path]  # tracked, but different on disk
-
-    @classmethod
-    def read(cls) -> Index:
-        return cls(_list("--cached"), _list("--modified"))
+    def __init__(self) -> None:
+        self.tracked = _list("--cached")
+        self.unstaged = _list("--modified")  # tracked, but different on disk
 
 
 def _list(kind: str) -> frozenset[Path]:
     # Stay in the current folder: the GIT_DIR that a hook inherits makes git take any other for the top.
-    command = [
-        "git",
-        "ls-files",
-        "-z",
-        kind,
-        "--",
-        *(f":(top,icase)*{end}" for end in ("sql", ".yml", ".yaml")),
-    ]
+    patterns = [f":(top,icase)*{end}" for end in ("sql", ".yml", ".yaml")]
+    command = ["git", "ls-files", "-z", kind, "--", *patterns]
     try:
         result = subprocess.run(command, capture_output=True, check=False)
     except OSError as error:

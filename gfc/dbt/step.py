@@ -74,7 +74,7 @@ def sync(
         raise Error(f"{path} does not exist")
     if isinstance(targets, str):
         targets = [targets]
-    run = _Run(parse_targets(targets) if targets else None, check, force, Index.read() if hook else None)
+    run = _Run(parse_targets(targets) if targets else None, check, force, Index() if hook else None)
     if start.is_dir():
         run.folder(start)
     elif start.name == PROJECT_FILE:

@@ -14,7 +14,7 @@ from gfc.front.follow.filters import Filters
 from gfc.front.follow.follower import Call, Follower
 from gfc.front.follow.schema import Catalog
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Token, Tokens, split, walk
+from gfc.front.lex.source import Is, Source, Token, Tokens, indent_at, split, walk
 from gfc.front.parse.clause import parse
 from gfc.front.parse.relations import Found, Item
 from gfc.front.parse.scan import misplaced
@@ -76,7 +76,7 @@ class Rewriter:
         if not self.syntax.has_group_by_all and self.clauses:
             for select in follower.selects:
                 spellings.group_by_all(source, select)
-        # Whatever holds another ends after it.
+        # Sorted by where they end, inner parts come before the parts that hold them.
         steps: list[tuple[int, Callable[[], Job | None]]] = [
             *((site.clause[2].end, partial(self._clause, site)) for site in self.clauses),
             *((call.tokens[1].end, partial(self._bucket, call)) for call in follower.calls),
@@ -104,7 +104,7 @@ class Rewriter:
             portable.respell(source, others[0], self.in_values[word])
         bucket = spellings.bucket(source, call, self.prefixes[0], self._is_shared(width))
         alias = f" AS time_bucket{self._gap(brackets.end)}" if word in self.bare_items else ""
-        newline = source.line_end + self._indent(word.start)
+        newline = self._newline(word)
         return Job(bucket, newline, lambda sql: source.replace(word.start, brackets.end, sql + alias))
 
     def _is_shared(self, width: Tokens) -> bool:
@@ -137,7 +137,7 @@ class Rewriter:
             columns=tuple(known.column(self.syntax) for known in shape.columns) if shape.is_listed else None,
             may_have_more=shape.from_schema,
             is_correlated=place.is_correlated,
-            order_is_seen=place.output.is_seen,
+            order_is_seen=place.output.order_is_seen,
             partition_filter=self.filters.of(site),
             may_be_filtered=self.may_be_filtered(site),
             label=label,
@@ -150,8 +150,7 @@ class Rewriter:
             checked = f"{joined.checked(sql)} AS {label or next(self.aliases)}"
             clause = replace(clause, relation=replace(relation, sql=checked))
         self.resolved[site] = clause
-        newline = source.line_end + self._indent(site.relation.tokens[0].start)
-        return Job(clause, newline, partial(self._place, site, used))
+        return Job(clause, self._newline(site.relation.tokens[0]), partial(self._place, site, used))
 
     def _joined(self, site: Found) -> Joined | None:
         if len(joins := joins_in(site.relation)) < 2:
@@ -185,11 +184,8 @@ class Rewriter:
             return " /**/"
         return " " if text[offset : offset + 1].isalpha() or text.startswith("{", offset) else ""
 
-    def _indent(self, offset: int) -> str:
-        """That of the offset's line. A very long line has none."""
-        before = self.source.text[max(0, offset - 400) : offset]
-        line = before[before.rfind("\n") + 1 :] if "\n" in before or offset <= 400 else ""
-        return line[: len(line) - len(line.lstrip(" \t"))]
+    def _newline(self, token: Token) -> str:
+        return self.source.line_end + indent_at(self.source.text, token.start)
 
     def _relation_sql(self, site: Found) -> tuple[str, int]:
         """The relation as the lowering reads it, and how many of its tokens that covers."""

@@ -14,7 +14,7 @@ from gfc.front.follow.follower import Follower
 from gfc.front.follow.readers import Readers
 from gfc.front.follow.shapes import Known
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, split, unbracket, walk
+from gfc.front.lex.source import Is, Token, Tokens, key_at, keys, split, unbracket, walk
 from gfc.front.parse.outline import Join, Select
 from gfc.front.parse.relations import Found
 from gfc.ir import Type
@@ -42,9 +42,7 @@ class Filters:
             condition
             for select, join, columns in self.readers.of(site, {key.identity: key for key in found})
             if _filters_each_row(select, join)
-            for condition in _Finder(source, select, join, columns, self.copies_parameters).conjuncts(
-                select.sections.get("WHERE", ())[1:]
-            )
+            for condition in _Finder(self, select, join, columns).conjuncts(select.where)
         ]
         return " AND ".join(conditions) or None
 
@@ -94,18 +92,11 @@ def _is_never_text(type_: Type | None) -> bool:
 class _Finder:
     """Every comparison here rejects NULL, so it is safe on either side of an outer join too."""
 
-    def __init__(
-        self,
-        source: Source,
-        select: Select,
-        join: Join,
-        columns: Mapping[str, Known],
-        copies_parameters: bool,
-    ) -> None:
-        self.source, self.syntax = source, source.syntax
+    def __init__(self, filters: Filters, select: Select, join: Join, columns: Mapping[str, Known]) -> None:
+        self.source, self.syntax = filters.follower.source, filters.follower.syntax
         self.columns = columns
-        self.copies_parameters = copies_parameters
-        self.label = join.item.label and names.identity(join.item.label, source.syntax)
+        self.copies_parameters = filters.copies_parameters
+        self.label = join.item.label and names.identity(join.item.label, self.syntax)
         self.shares_names = any(
             "NATURAL" in other.words or key_at(other.condition, 0) == "USING" for other in select.joins
         )

@@ -44,15 +44,15 @@ class Follower:
         self.selects: list[Select] = []
         self.calls: list[Call] = []
         self.unaliased: list[Token] = []  # subqueries in FROM
-        self.hidden: set[str] = set()  # names that may be CTEs which the outline could not place
+        self.doubtful_ctes: set[str] = set()  # names that Jinja may or may not define as CTEs
         self.bracketed: list[Item] = []  # filled relations alone in brackets
         self.ctes: list[Shape] = []
         self.named_queries: list[Cte] = []
-        self.read_whole: set[Namespace] = set()
+        self.read_whole: set[Namespace] = set()  # where Jinja or COLUMNS(...) may read any column
         self.has_macro = False  # Jinja may read any CTE
 
     def statement(self, tokens: Tokens) -> None:
-        self.query(tokens, Namespace()).see()
+        self.query(tokens, Namespace()).mark_order_seen()
         shapes.opaque(self.ctes if self.has_macro else [])
         for scope in self.read_whole:
             shapes.opaque([scope.row, *scope.labels.values()])
@@ -62,17 +62,17 @@ class Follower:
         # Engines differ on whether a CTE sees itself and later ones, so nothing is assumed of those.
         early = {self._identity(cte.name): Shape() for cte in query.ctes}
         scope.ctes.update(early)
-        self.hidden.update(map(self._identity, query.doubtful))
+        self.doubtful_ctes.update(map(self._identity, query.doubtful))
         for cte in query.ctes:
             name = self._identity(cte.name)
             inner = Namespace(scope)
             if not query.is_recursive and "UNION" not in keys(cte.body.inner):
                 inner.ctes[name] = outer.ctes.get(name) or self._table([cte.name])
             shape = self._renamed(self.query(cte.body.inner, inner), cte.renames)
-            if name in self.hidden or cte.name.templated or early[name].is_seen:
-                shape.see()
+            if name in self.doubtful_ctes or cte.name.templated or early[name].order_is_seen:
+                shape.mark_order_seen()
             early[name].exposes.append(shape)
-            scope.ctes[name] = early[name] if name in self.hidden else shape
+            scope.ctes[name] = early[name] if name in self.doubtful_ctes else shape
             self.ctes.append(shape)
             self.named_queries.append(cte)
         self._visit(query.other, scope)
@@ -103,8 +103,8 @@ class Follower:
         shape = shapes.side_by_side(parts) if parts else Shape()
         if "" in sections or select.may_vary("SELECT"):
             return shapes.opaque([shape, scope.row])
-        if select.counts_columns or "GROUP" in sections:  # which must list all that `*` gives
-            shape.see()
+        if select.counts_columns or "GROUP" in sections:  # GROUP BY must list all that `*` gives.
+            shape.mark_order_seen()
         shape.is_table = scope.row.is_table and items.is_plain(select)
         return shape
 
@@ -129,7 +129,7 @@ class Follower:
         elif shared or is_natural:
             scope.row = shapes.sharing(scope.row, sides, None if is_natural else shared)
         if is_natural:
-            scope.row.see()
+            scope.row.mark_order_seen()
         for join in joins:
             self._visit(join.condition, scope)
         return scope.row
@@ -168,7 +168,7 @@ class Follower:
     def _table(self, name: Tokens) -> Shape:
         if len(name) == 1 and name[0].is_jinja:
             return self.catalog.model(name[0].text)
-        is_hidden = len(name) == 1 and self._identity(name[0]) in self.hidden
+        is_hidden = len(name) == 1 and self._identity(name[0]) in self.doubtful_ctes
         if is_hidden or any(part.templated for part in name):
             return Shape()
         return self.catalog.shape(name)
@@ -180,13 +180,13 @@ class Follower:
         if any(token.is_positional for token in walk(site.relation.tokens)):
             shape = shape.derive(is_table=False)
         if shape.is_listed:
-            shape.see()  # the lowering may pair its `*` with a list
+            shape.mark_order_seen()  # the lowering may pair its `*` with a list
         # FOR EACH and AGGREGATE are followed below, as each has names of its own.
         firsts = {each.expression[0] for each in clause.aggregates}
         rest = [token for token in site.clause[2].inner if firsts.isdisjoint(token.inner[:1])]
         self._visit([token for token in rest if token is not clause.for_each], inner)
         series = self.query(clause.for_each.inner, inner) if clause.for_each else Shape()
-        series.see()
+        series.mark_order_seen()
         aggregates = self._aggregates(site, shape, inner)
         filled = outputs.for_fills(shape, clause, self.syntax)
         grouped = outputs.for_fills(aggregates, clause, self.syntax)
@@ -203,9 +203,7 @@ class Follower:
         for expression, name in self.clauses[site].aggregates:
             self._visit(expression, scope)
             column = computed.column(self.source, expression, scope)
-            columns.append(
-                column._replace(name=names.stored(name, self.syntax), identity=self._identity(name))
-            )
+            columns.append(self._named(column, name))
         return Shape(columns, is_complete=True)
 
     def _item(self, item: Tokens, scope: Namespace) -> Shape:
@@ -222,7 +220,7 @@ class Follower:
             return Shape()
         column = computed.column(self.source, expression, scope)
         if alias:
-            column = column._replace(name=names.stored(alias, self.syntax), identity=self._identity(alias))
+            column = self._named(column, alias)
         elif keys(expression) == ["TIME_BUCKET", "("]:
             column = column._replace(name="time_bucket", identity="time_bucket")
         elif not names.column_parts(expression):
@@ -236,9 +234,9 @@ class Follower:
         for at, token in enumerate(tokens):
             after = key_at(tokens, at + 1)
             if isinstance(token, Found):
-                self._site(token, scope).see()
+                self._site(token, scope).mark_order_seen()
             elif token.is_query:
-                self.query(token.inner, scope).see()
+                self.query(token.inner, scope).mark_order_seen()
             elif token.inner:
                 if key_at(tokens, at - 1) != "COUNT" or keys(token.inner) != ["*"]:
                     self._visit(token.inner, scope)
@@ -249,20 +247,20 @@ class Follower:
                 self.has_macro |= token.templated and not re.match(r"\{\{-?\s*config\b", token.text)
                 self.read_whole.add(scope)
             elif token.key == "*" and (at == 0 or not tokens[at - 1].ends_operand):
-                scope.row.see()
+                scope.row.mark_order_seen()
             elif token.is_name and (after != "." or _takes_whole_row(tokens[at + 2 : at + 3])):
                 identity = self._identity(token)
                 for named in (scope.labels.get(identity), scope.ctes.get(identity)):
                     if named:
-                        named.see()
+                        named.mark_order_seen()
 
     def _renamed(self, shape: Shape, renames: list[Token]) -> Shape:
         if any(name.templated for name in renames):
             return shapes.opaque([shape])
-        return shapes.renamed(shape, [self._known(name) for name in renames]) if renames else shape
+        return shapes.renamed(shape, [self._named(UNKNOWN, name) for name in renames]) if renames else shape
 
-    def _known(self, name: Token) -> Known:
-        return Known(names.stored(name, self.syntax), self._identity(name))
+    def _named(self, column: Known, name: Token) -> Known:
+        return column._replace(name=names.stored(name, self.syntax), identity=self._identity(name))
 
     def _identity(self, name: Token | str) -> str:
         return names.identity(name, self.syntax)

@@ -10,7 +10,7 @@ from gfc.front.parse.clause import Clause
 from gfc.ir import Kind, Stored, Type
 from gfc.syntax import Syntax
 
-_BOOLEAN = Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)
+BOOLEAN = Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)
 
 
 def of_clause(clause: Clause, input_: Shape, aggregates: Shape, series: Shape, syntax: Syntax) -> Shape:
@@ -23,7 +23,7 @@ def of_clause(clause: Clause, input_: Shape, aggregates: Shape, series: Shape, s
     time = input_.named(time_name, syntax)
     written = [name for name in (clause.bin_start, clause.is_generated) if name]
     appended = [
-        Shape().named(name, syntax)._replace(type=time.type if name is clause.bin_start else _BOOLEAN)
+        Shape().named(name, syntax)._replace(type=time.type if name is clause.bin_start else BOOLEAN)
         for name in written
     ]
     if clause.one_row_per_bin:

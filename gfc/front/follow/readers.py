@@ -9,7 +9,7 @@ from itertools import pairwise
 from gfc.front.follow.follower import Follower
 from gfc.front.follow.shapes import Known
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Token, Tokens, key_at, walk
+from gfc.front.lex.source import Is, Token, Tokens, walk
 from gfc.front.parse import items
 from gfc.front.parse.outline import MAX_JOINS, Join, Select
 from gfc.front.parse.relations import Found
@@ -73,14 +73,8 @@ class Readers:
 
     def _passed_on(self, select: Select, join: Join, columns: Mapping[str, Known]) -> Mapping[str, Known]:
         """Nothing, unless the select only picks rows and columns, one row at a time."""
-        if (
-            len(select.joins) > 1
-            or join.item.extras
-            or join.item.renames
-            or not select.sections.keys() <= {"SELECT", "FROM", "WHERE"}
-            or key_at(select.sections.get("SELECT", ()), 1) == "DISTINCT"
-            or any(token.is_jinja for token in select.tokens)
-        ):
+        has_jinja = any(token.is_jinja for token in select.tokens)
+        if has_jinja or join.item.extras or join.item.renames or not select.is_row_by_row:
             return {}
         label = join.item.label and self._identity(join.item.label)
         passed: set[str] = set(columns) if select.items is None else set()

@@ -48,7 +48,7 @@ class Catalog:
     def __init__(self, schema: Schema | None, syntax: Syntax) -> None:
         self.syntax = syntax
         self._tables: dict[str, dict[tuple[str, ...], Table]] = {}  # by name, then by qualifiers
-        self._changed: set[str] = set()  # by the script, so a rollback may undo it
+        self._changed: set[str] = set()  # the tables that the script made, which a rollback may undo
         self._temporary: set[str] = set()  # each hides any lasting table of its name
         self._models = ModelTypes({})
         if isinstance(schema, ModelTypes):
@@ -92,11 +92,8 @@ class Catalog:
         call = f"{'source' if key[1:] else 'ref'}({', '.join(map(repr, key))})"
         for written, declared in self._models.by_arguments.get(key, {}).items():
             kind = Is.NAME if written.startswith('"') else Is.WORD
-            columns.append(
-                self._known(
-                    (MODEL, call), names.stored(Token(kind, 0, 0, written.strip('"')), self.syntax), declared
-                )
-            )
+            name = names.stored(Token(kind, 0, 0, written.strip('"')), self.syntax)
+            columns.append(self._known((MODEL, call), name, declared))
         return Shape(columns, rest=((MODEL, call),) if key else ())
 
     def _known(self, table: tuple[str | None, str], column: str, declared: str | None) -> Known:

@@ -20,11 +20,13 @@ _T = TypeVar("_T")
 
 
 class Known(NamedTuple):
+    """What is known of one column."""
+
     name: str  # as stored; empty if only the engine can name it
-    identity: str
+    identity: str  # the name in the form in which the engine compares it
     type: Type | None = None
-    stored: tuple[Stored, ...] = ()  # it is a plain copy of those of them that exist
-    is_sum: bool = False  # or else a sum of them
+    stored: tuple[Stored, ...] = ()  # the table columns that it copies, of which some may not exist
+    is_sum: bool = False  # it is a sum of those columns, and not a copy
     binned_by: Tokens = ()  # the call of time_bucket or date_trunc that computes it
 
     @property
@@ -52,6 +54,8 @@ UNKNOWN = Known("", "")
 
 
 class Shape:
+    """The columns of a relation, as far as they are known."""
+
     def __init__(
         self,
         columns: Iterable[Known] = (),
@@ -65,12 +69,12 @@ class Shape:
         self.is_complete = is_complete  # the list has every column
         if len(self.columns) > _MAX_COLUMNS:
             self.columns, self.is_complete, rest = [], False, ()
-        self.is_ordered = True  # and has them in the engine's order
+        self.is_ordered = True  # the list is in the engine's order
         self.rest = rest  # any column not listed is a copy from one of these (database, table) pairs
         self.is_table = is_table  # a second read gives the same rows, cheaply
         self.exposes = list(exposes)  # the shapes whose order of columns shows in this one's
-        self.is_seen = False  # something depends on the whole list of its columns, or their order
-        self.from_schema = False
+        self.order_is_seen = False  # something depends on the whole list of its columns, or their order
+        self.from_schema = False  # the list comes from a schema, which may be stale
         self._by_name: dict[str, Known] = {}
         for column in self.columns:
             first = self._by_name.get(column.identity)
@@ -109,13 +113,13 @@ class Shape:
         shape.is_ordered, shape.from_schema = self.is_ordered, self.from_schema
         return shape
 
-    def see(self) -> None:
+    def mark_order_seen(self) -> None:
         """Notes that something depends on the whole list of columns."""
         pending = [self]
         while pending:
             shape = pending.pop()
-            if not shape.is_seen:
-                shape.is_seen = True
+            if not shape.order_is_seen:
+                shape.order_is_seen = True
                 pending += shape.exposes
 
 
@@ -168,7 +172,7 @@ def stacked(shapes: list[Shape]) -> Shape:
     """The columns of a set operation, which pairs them by position."""
     first = shapes[0]
     for shape in shapes:
-        shape.see()
+        shape.mark_order_seen()
     columns = first.columns
     for shape in shapes[1:]:
         if all(s.is_complete and s.is_ordered for s in (first, shape)) and len(columns) == len(shape.columns):
@@ -196,13 +200,13 @@ def sharing(row: Shape, sides: list[Shape], shared: set[str] | None) -> Shape:
 def opaque(read: list[Shape]) -> Shape:
     """The result of something that gfc does not follow, and that may do anything with what it reads."""
     for shape in read:
-        shape.see()
+        shape.mark_order_seen()
     return Shape()
 
 
 def renamed(shape: Shape, new: list[Known]) -> Shape:
     """The shape under an alias's column list, which may be shorter than the relation."""
-    shape.see()
+    shape.mark_order_seen()
     if not (shape.is_complete and shape.is_ordered):
         return Shape(new, is_table=shape.is_table)
     columns = [

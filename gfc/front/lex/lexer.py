@@ -85,10 +85,8 @@ def lex(source: Source, masked: str) -> Iterator[Token]:
             ):
                 token, position = Token(Is.SYMBOL, start, start + 1, found[0], found[0]), start + 1
         elif form == "dollar" and (end := masked.find(found, position)) >= 0:
-            token, position = (
-                Token(Is.STRING, start, end + len(found), masked[position:end]),
-                end + len(found),
-            )
+            token = Token(Is.STRING, start, end + len(found), masked[position:end])
+            position = token.end
         elif form in ("line", "comment"):
             position = position if form == "line" else _comment_end(source, masked, start)
             continue

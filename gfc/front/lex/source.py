@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ MAX_CLAUSE_DEPTH = 32
 
 
 class Is(Enum):
+    """The kinds of token."""
+
     WORD = auto()
     NAME = auto()  # quoted
     STRING = auto()
@@ -39,17 +42,15 @@ _OPERATORS = word_set(
 )
 
 
+@dataclass(slots=True, eq=False)
 class Token:
-    __slots__ = ("end", "inner", "key", "kind", "start", "templated", "text")
-
-    def __init__(self, kind: Is, start: int, end: int, text: str = "", key: str = "") -> None:
-        self.kind = kind
-        self.start = start
-        self.end = end
-        self.text = text  # a string or name without its quotes
-        self.key = key  # a possible keyword in upper case, a symbol or an opening bracket; else empty
-        self.templated = False  # holds Jinja
-        self.inner: Sequence[Token] = ()
+    kind: Is
+    start: int
+    end: int
+    text: str = ""  # a string or name without its quotes
+    key: str = ""  # a possible keyword in upper case, a symbol or an opening bracket; else empty
+    templated: bool = False  # holds Jinja
+    inner: Sequence[Token] = ()  # what stands between a pair of brackets
 
     @property
     def is_name(self) -> bool:
@@ -141,6 +142,13 @@ def splice(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = N
         pieces += [text[start : edit.start], edit.text]
         start = edit.end
     return "".join([*pieces, text[start:end]])
+
+
+def indent_at(text: str, offset: int) -> str:
+    """The blanks that start the offset's line. A very long line counts as having none."""
+    before = text[max(0, offset - 400) : offset]
+    line = before[before.rfind("\n") + 1 :] if "\n" in before or offset <= 400 else ""
+    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def untrimmed(text: str) -> str:

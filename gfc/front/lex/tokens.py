@@ -12,8 +12,7 @@ from gfc.front.lex.lexer import lex
 from gfc.front.lex.source import Is, Source, Token, key_at
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_COPY_START = re.compile(r"^COPY [^\n]* FROM stdin;\r?$", re.MULTILINE)
-_COPY_END = re.compile(r"^\\\.|\Z", re.MULTILINE)
+_COPY_DATA = re.compile(r"^(COPY [^\n]* FROM stdin;\r?$)(.*?(?:^\\\.|\Z))", re.MULTILINE | re.DOTALL)
 
 
 class Statement(NamedTuple):
@@ -68,11 +67,7 @@ def unmatched(source: Source, bracket: Token) -> CompileError:
 
 def _without_copy_data(text: str) -> str:
     """Blanks the rows that follow `COPY ... FROM stdin;` in a dump: they are not SQL."""
-    pieces, position = [], 0
-    while (start := _COPY_START.search(text, position)) and (end := _COPY_END.search(text, start.end())):
-        pieces += [text[position : start.end()], " " * (end.end() - start.end())]
-        position = end.end()
-    return "".join([*pieces, text[position:]]) if pieces else text
+    return _COPY_DATA.sub(lambda copy: copy[1] + " " * len(copy[2]), text)
 
 
 def _with_blocks(source: Source, tokens: list[Token]) -> Iterator[Token]:

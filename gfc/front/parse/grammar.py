@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -52,20 +51,12 @@ class Node(NamedTuple):
         return [child for child in self.children if child and child.name == name]
 
 
-class _NoLexer(lark.lexer.Lexer):
-    def __init__(self, _: object) -> None:
-        pass
-
-    def lex(self, lexer_state: Any, parser_state: Any) -> Iterator[lark.Token]:
-        return iter(())
-
-
 @cache
 def _grammar() -> tuple[lark.Lark, dict[str, str]]:
     """The parser, and the terminal for each keyword."""
     text = (Path(__file__).parents[2] / "grammar.lark").read_text(encoding="utf-8")
     starts = ["clause", "length", "term", "factor"]
-    parser = lark.Lark(text, parser="lalr", lexer=_NoLexer, start=starts, keep_all_tokens=True)
+    parser = lark.Lark(text, parser="lalr", lexer="basic", start=starts, keep_all_tokens=True)
     return parser, {terminal.pattern.value: terminal.name for terminal in parser.terminals}
 
 
@@ -97,7 +88,7 @@ class _Feeder:
     def __init__(self, source: Source, rule: str) -> None:
         self.source = source
         grammar, self.keywords = _grammar()
-        self.parser: Any = grammar.parse_interactive(start=rule)
+        self.parser: Any = grammar.parse_interactive("", start=rule)  # The tokens are gfc's, not Lark's.
         self.fed: list[Node] = []
 
     def feed(self, tokens: Tokens, index: int) -> int:

@@ -128,9 +128,8 @@ def _tag(source: Source, string: Token, written: str) -> Token:
     start = source.text.find(written, string.start, string.end)
     if start < 0:
         raise _templated(source, string)
-    tag = Token(Is.WORD if string.templated else Is.PARAMETER, start, start + len(written), written)
-    tag.templated = string.templated
-    return tag
+    kind = Is.WORD if string.templated else Is.PARAMETER
+    return Token(kind, start, start + len(written), written, templated=string.templated)
 
 
 def text(source: Source, token: Token) -> Amount:

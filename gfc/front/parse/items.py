@@ -20,7 +20,8 @@ _GENERATORS = word_set(
 _AFTER_CAST = word_set(
     "AND AT BETWEEN COLLATE GLOB ILIKE IN IS ISNULL LIKE NOT NOTNULL OR OVERLAPS RLIKE SIMILAR"
 )
-_NOT_CALLS = frozenset(("AND", "OR", "NOT", "IN", "BETWEEN", "WHERE", "CAST"))
+PLAIN_AGGREGATES = ("COUNT", "SUM", "AVG", "MIN", "MAX")
+_NOT_CALLS = frozenset(("AND", "OR", "NOT", "IN", "BETWEEN", "CAST"))
 
 
 def without_alias(item: Tokens) -> tuple[Tokens, Token | None]:
@@ -84,7 +85,7 @@ def is_bucket(tokens: Tokens, index: int) -> bool:
 def aggregate_call(expression: Tokens) -> tuple[str, Tokens] | None:
     """The function and its argument, if the whole expression is one count, sum, avg, min or max."""
     words = keys(expression)
-    if words[1:2] != ["("] or words[0] not in ("COUNT", "SUM", "AVG", "MIN", "MAX"):
+    if words[1:2] != ["("] or words[0] not in PLAIN_AGGREGATES:
         return None
     rest = words[4:] if words[2:4] == ["FILTER", "("] else words[2:]
     if rest and (rest[0] != "OVER" or len(rest) != 2):
@@ -107,14 +108,12 @@ def is_generator(expression: Tokens) -> bool:
 def is_plain(select: Select) -> bool:
     """Whether it only picks columns and rows of one relation, cheaply and the same way each time."""
     return (
-        len(select.joins) == 1
-        and select.sections.keys() <= {"SELECT", "FROM", "WHERE"}
-        and key_at(select.sections.get("SELECT", ()), 1) != "DISTINCT"
+        select.is_row_by_row
         and all(
             (star(item) or ([], False))[1] or names.column_parts(without_alias(item)[0])
             for item in select.items or ()
         )
-        and _is_repeatable(select.sections.get("WHERE", ()))
+        and _is_repeatable(select.where)
     )
 
 

@@ -12,6 +12,7 @@ from gfc.front.parse.relations import JOIN_WORDS, Item
 
 MAX_JOINS = 64  # gfc follows nothing through a FROM with more, to keep its time linear
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")
+_TERM_STARTS = ("ALL", "DISTINCT", "SELECT", "(", "FROM", "VALUES", "BY", "TABLE")
 _SECTIONS = frozenset(("FROM", "WHERE", "HAVING", "LIMIT", "INTO", "RETURNING"))
 _SOFT_SECTIONS = frozenset(("OFFSET", "WINDOW", "QUALIFY", "FETCH", "FOR"))  # also fair column names
 _SECTIONS_WITH_BY = frozenset(("GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE"))
@@ -50,6 +51,19 @@ class Select(NamedTuple):
         # A macro after a relation reads as its alias, but may well be a join.
         has_macro = section == "FROM" and any(j.item.alias and j.item.alias.is_jinja for j in self.joins)
         return has_macro or any(token.kind is Is.BLOCK for token in self.sections.get(section, ()))
+
+    @property
+    def where(self) -> Tokens:
+        return self.sections.get("WHERE", ())[1:]
+
+    @property
+    def is_row_by_row(self) -> bool:
+        """Whether it reads one relation, and has no DISTINCT, GROUP BY, LIMIT or other step across rows."""
+        return (
+            len(self.joins) == 1
+            and self.sections.keys() <= {"SELECT", "FROM", "WHERE"}
+            and key_at(self.sections.get("SELECT", ()), 1) != "DISTINCT"
+        )
 
     @property
     def counts_columns(self) -> bool:
@@ -141,16 +155,7 @@ def _terms(tokens: Tokens) -> list[list[Token]]:
     terms: list[list[Token]] = [[]]
     for at, token in enumerate(tokens):
         follows_star = key_at(tokens, at - 1) == "*"
-        starts_term = key_at(tokens, at + 1) in (
-            "ALL",
-            "DISTINCT",
-            "SELECT",
-            "(",
-            "FROM",
-            "VALUES",
-            "BY",
-            "TABLE",
-        )
+        starts_term = key_at(tokens, at + 1) in _TERM_STARTS
         if token.key in _SET_OPERATORS and not follows_star and (starts_term or token.key != "MINUS"):
             terms.append([])
         elif token.key == "SELECT" and terms[-1] and terms[-1][0].key == "SELECT":

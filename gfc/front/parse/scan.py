@@ -122,8 +122,8 @@ class _Scanner:
             start = _relation_start(done, start - 1)
         if is_empty or "JOIN" not in keys(done[start + 1 :]):
             raise misplaced(self.source, site)
-        join = Token(Is.GROUP, done[start].start, done[-1].end, "(", "(")
-        join.inner, done[start:] = done[start:], [join]
+        join = Token(Is.GROUP, done[start].start, done[-1].end, "(", "(", inner=done[start:])
+        done[start:] = [join]
         site.relation, site.follows_condition = Item([join]), True
         if join.is_query or key_at(done, start - 1) == ",":
             raise ambiguous(self.source, site)

@@ -32,18 +32,12 @@ def check(source: Source, tokens: Tokens, is_outer: Callable[[list[str]], bool])
         raise source.error(tokens[0], f"{source.brief(tokens)} does not read as one value", hint) from None
     for column in tree.find_all(exp.Column):
         parts = [part.name for part in column.parts]
-        is_word = parts[0].upper() in names.VALUE_WORDS or (
-            isinstance(column.parent, exp.Func) and _is_unit(parts)
-        )
-        if not is_word and not is_outer(parts):
+        # Spark writes `timestampadd(HOUR, ...)`.
+        is_unit = isinstance(column.parent, exp.Func) and len(parts) == 1 and parts[0].upper() in UNITS
+        if not (is_unit or parts[0].upper() in names.VALUE_WORDS or is_outer(parts)):
             token = next((token for token in walk(tokens) if token.text == parts[0]), tokens[0])
             hint = "Put text in single quotes. To read a table, write a subquery: (SELECT min(ts) FROM t)."
             raise source.error(token, f"this value cannot read the column {'.'.join(parts)}", hint)
-
-
-def _is_unit(parts: list[str]) -> bool:
-    """Spark writes `timestampadd(HOUR, ...)`."""
-    return len(parts) == 1 and parts[0].upper() in UNITS
 
 
 def _stand_ins(source: Source, tokens: Tokens) -> list[Edit]:

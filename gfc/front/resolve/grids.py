@@ -10,8 +10,8 @@ from gfc.front.parse.grammar import suggest
 from gfc.front.parse.units import TEMPLATE, Amount
 from gfc.front.resolve import times, values
 from gfc.ir import DAY_NANOS, Kind, Length, Point, TimeLiteral, Type, Unit
+from gfc.syntax import TIMES
 
-_TIME_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 _MAX_STEPS = 2**63 - 1
 _MAX_YEARS = 10_000
 _STEP_NAMES = {0: "second", 3: "millisecond", 6: "microsecond", 9: "nanosecond"}
@@ -84,12 +84,12 @@ class Axis:
             if self.kind is Kind.INTEGER and not self.is_integer:
                 hint = "Write a whole number, as in BIN WIDTH 60, or make it a timestamp in a subquery."
                 raise source.error(width[0], f"{described}, so its width cannot be an interval", hint)
-            if self.kind in _TIME_KINDS and self.is_integer:
+            if self.kind in TIMES and self.is_integer:
                 count, is_known = source.brief(width), bin_width.factor is None
                 example = f"INTERVAL {count} MINUTES" if is_known else f"({count}) * INTERVAL 1 SECOND"
                 hint = f"Write an interval, such as {example}."
                 raise source.error(width[0], f"{described}, so its width needs a unit", hint)
-            if self.kind not in (*_TIME_KINDS, Kind.INTEGER):
+            if self.kind not in (*TIMES, Kind.INTEGER):
                 hint = "Cast it to a timestamp, a date or an integer in a subquery."
                 raise source.error(column[-1], f"{described}, so it cannot be the time column", hint)
         if bin_width.unit is Unit.NANOS and not bin_width.factor:
@@ -205,7 +205,7 @@ class Axis:
         if self.kind is Kind.DATE and nanos % DAY_NANOS:
             hint = "Write whole days, or cast the column to a timestamp in a subquery."
             raise source.error(tokens[0], f"{what} has part of a day, but {self.name} is a DATE", hint)
-        if self.type and self.kind in _TIME_KINDS and self.type.scale is not None:
+        if self.type and self.kind in TIMES and self.type.scale is not None:
             digits, holder = self.type.scale, f"{self.name}, which is {self.type.sql}"
         else:
             digits, holder = 9 if source.syntax.has_nanoseconds else 6, "this target can store"

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from gfc import ir
 from gfc.front.follow.follower import Place
+from gfc.front.follow.outputs import BOOLEAN
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Source, Token, Tokens, keys, unbracket, walk
-from gfc.front.parse import intervals
+from gfc.front.parse import intervals, items
 from gfc.front.parse.clause import Aggregate, Clause, Fill
 from gfc.front.parse.relations import Found
 from gfc.front.resolve import grids, spellings, times, two_grids, values
 from gfc.front.resolve.joins import Joined
-from gfc.ir import Column, Kind, Method
+from gfc.ir import Column, Method
+from gfc.syntax import NUMBERS
 
 _METHODS = {"FORWARD": Method.FFILL, "BACKWARD": Method.BFILL, **Method.__members__}
-_PLAIN_AGGREGATES = ("COUNT", "SUM", "AVG", "MIN", "MAX")
-_NUMERIC = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 
 
 class Resolver:
@@ -71,9 +70,7 @@ class Resolver:
             fills=tuple(self._fill(*pair, axis) for pair in zip(filled, clause.fills, strict=True)),
             max_gap=axis.distance(clause.max_gap, "MAX GAP", self._is_outer) if clause.max_gap else None,
             bin_start=self._appended(clause.bin_start, "BIN_START", time.type),
-            is_generated=self._appended(
-                clause.is_generated, "IS_GENERATED", ir.Type(Kind.BOOLEAN, "BOOLEAN", is_certain=True)
-            ),
+            is_generated=self._appended(clause.is_generated, "IS_GENERATED", BOOLEAN),
             prefix=prefix,
         )
 
@@ -118,7 +115,7 @@ class Resolver:
 
     def _plain_call(self, tokens: Tokens) -> tuple[str | None, Column | None]:
         """The function and the column of an aggregate such as `sum(v)` or `count(*)`."""
-        if len(tokens) != 2 or tokens[1].key != "(" or tokens[0].key not in _PLAIN_AGGREGATES:
+        if len(tokens) != 2 or tokens[1].key != "(" or tokens[0].key not in items.PLAIN_AGGREGATES:
             return None, None
         function, parts = tokens[0].key.lower(), names.column_parts(tokens[1].inner)
         if function == "count" and keys(tokens[1].inner) == ["*"]:
@@ -222,7 +219,7 @@ class Resolver:
             raise source.error(
                 token, f"the input has no column {source.brief([token])}", self._near(token.text)
             )
-        return self.shape.find(names.stored(token, self.syntax), identity).column(self.syntax)
+        return self.shape.named(token, self.syntax).column(self.syntax)
 
     def _written(self, token: Token, type_: ir.Type | None = None) -> Column:
         if not token.text:
@@ -239,24 +236,20 @@ class Resolver:
         return is_own or identity in self.place.scope.labels.maps[0]
 
     def _near(self, name: str) -> str:
-        columns = [column.name for column in self.shape.columns]
-        if close := names.nearest(name, columns, 3):
-            hint = f"Did you mean {names.either(self._spelled(close))}?"
+        spelled = {column.name: names.spell(column.name, self.syntax) for column in self.shape.columns}
+        if close := names.nearest(name, spelled, 3):
+            hint = f"Did you mean {names.either([spelled[each] for each in close])}?"
         else:
-            hint = (
-                f"Its columns are {', '.join(self._spelled(columns[:12]))}{', ...' if columns[12:] else '.'}"
-            )
+            columns = list(spelled.values())
+            hint = f"Its columns are {', '.join(columns[:12])}{', ...' if columns[12:] else '.'}"
         return hint + (" If the table has changed, update the schema." if self.shape.from_schema else "")
-
-    def _spelled(self, columns: Iterable[str]) -> list[str]:
-        return [names.spell(column, self.syntax) for column in columns]
 
     def _fill(self, column: Column, fill: Fill, axis: grids.Axis) -> ir.Fill:
         word, constant, method = fill.method, fill.constant, _METHODS[fill.method.key]
         if fill.within and method in (Method.CONSTANT, Method.NULL):
             hint = "Remove WITHIN, or use FFILL, BFILL, NEAREST or LINEAR. MAX GAP leaves long gaps empty."
             raise self.source.error(word, f"{method.name} cannot have WITHIN", hint)
-        if method is Method.LINEAR and column.type and column.type.kind not in _NUMERIC:
+        if method is Method.LINEAR and column.type and column.type.kind not in NUMBERS:
             message = f"LINEAR needs a numeric column, but {column.sql} is {column.type.sql}"
             raise self.source.error(word, message, "Use FFILL, BFILL or CONSTANT, or cast it in a subquery.")
         value = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 from gfc import ir
 from gfc.front.follow.follower import Call
@@ -46,9 +46,7 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
         raise source.error(word, "time_bucket takes a width, a time and perhaps an origin", hint)
     refuse_positional(source, brackets.inner, "time_bucket")
     width, time, *origin = arguments
-    is_text = len(width) == 1 and width[0].kind is Is.STRING
-    amount = intervals.text(source, width[0]) if is_text else None
-    bin_width = grids.length(source, width, "the width", amount)
+    bin_width = bucket_width(source, width)
     axis = grids.Axis(source, source.brief(time), call.type, bin_width)
     axis.check(time[:1], width)
     if not origin and not counts_from_1970:
@@ -66,15 +64,26 @@ def bucket(source: Source, call: Call, prefix: str, counts_from_1970: bool) -> i
     )
 
 
+def bucket_width(source: Source, tokens: Tokens) -> ir.Length:
+    """Unlike BIN WIDTH, `time_bucket` also takes a bare string such as '5 minutes'."""
+    is_text = len(tokens) == 1 and tokens[0].kind is Is.STRING
+    return grids.length(source, tokens, "the width", intervals.text(source, tokens[0]) if is_text else None)
+
+
+def own_origin(source: Source, width: ir.Length) -> date | None:
+    """The day from which the engine's own `time_bucket` counts, if it has that function."""
+    if source.syntax.own_bucket_origin is None:
+        return None
+    day = times.EPOCH + timedelta(source.syntax.own_bucket_origin)
+    return day.replace(day=1) if width.unit is ir.Unit.MONTHS else day
+
+
 def _check_default_origin(source: Source, call: Call, bin_width: ir.Length) -> None:
-    days = source.syntax.own_bucket_origin
-    if days is None or bin_width.unit is ir.Unit.STEPS:
+    own = own_origin(source, bin_width)
+    if own is None or bin_width.unit is ir.Unit.STEPS:
         return
-    own = times.EPOCH + timedelta(days)
-    apart = days * ir.DAY_NANOS
-    if bin_width.unit is ir.Unit.MONTHS:
-        own = own.replace(day=1)
-        apart = (own.year - 1970) * 12 + own.month - 1
+    months = (own.year - 1970) * 12 + own.month - 1
+    apart = months if bin_width.unit is ir.Unit.MONTHS else (own - times.EPOCH).days * ir.DAY_NANOS
     if bin_width.factor or apart % bin_width.amount:
         message = "time_bucket needs an origin here, as the engine's own counts from another day"
         hint = (

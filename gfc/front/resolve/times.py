@@ -115,7 +115,8 @@ def plus_months(time: TimeLiteral, months: int) -> TimeLiteral:
 
 
 @cache
-def _zones() -> dict[str, str]:
+def zones() -> dict[str, str]:
+    """Each IANA name, by its spelling in lower case."""
     from pkgutil import get_data
 
     listed = (get_data("tzdata", "zones") or b"").decode("ascii").split()
@@ -124,11 +125,11 @@ def _zones() -> dict[str, str]:
 
 def zone_name(source: Source, at: Token, name: str) -> str:
     """The IANA name in its proper letter case."""
-    if name.lower() in _zones():
-        return _zones()[name.lower()]
+    if name.lower() in zones():
+        return zones()[name.lower()]
     city = "/" + name.lower().replace(" ", "_")
-    close = [zone for key, zone in _zones().items() if key.endswith(city)] or names.nearest(
-        name, _zones().values(), cutoff=0.75
+    close = [zone for key, zone in zones().items() if key.endswith(city)] or names.nearest(
+        name, zones().values(), cutoff=0.75
     )
     hint = f"Did you mean '{close[0]}'?" if close else "Write an IANA name such as 'Europe/Berlin' or 'UTC'."
     raise source.error(at, f"unknown time zone '{name[:60]}'", hint)

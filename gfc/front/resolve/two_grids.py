@@ -9,8 +9,7 @@ from copy import copy
 from datetime import timedelta
 
 from gfc.errors import CompileError
-from gfc.front.lex.source import Is, Token, Tokens, keys, split
-from gfc.front.parse import intervals
+from gfc.front.lex.source import Token, Tokens, keys, split
 from gfc.front.parse.units import UNITS
 from gfc.front.resolve import grids, spellings, times
 from gfc.ir import DAY_NANOS, Expression, Grid, Length, Point, TimeLiteral, Unit
@@ -62,18 +61,14 @@ def _grid_of(axis: grids.Axis, call: Tokens) -> tuple[Length | None, Point | Non
         is_known = unit and (zone or len(others) == 1)
         width = grids.length(source, first, "the width", unit) if is_known else None
         return width, times.WEEKDAYS["MONDAY"] if unit and unit.in_weeks else None, zone
-    is_text = len(first) == 1 and first[0].kind is Is.STRING
-    width = grids.length(source, first, "the width", intervals.text(source, first[0]) if is_text else None)
+    width = spellings.bucket_width(source, first)
     if len(rest) > 1 or (rest and "INTERVAL" in (rest[0][0].key, rest[0][-1].key)):  # an offset
         return None, None, None
     if rest:
         return width, axis.point(rest[0], "the origin", lambda _: True), zone
-    days = source.syntax.own_bucket_origin
-    if zone is None or days is None:
-        return width, None, zone
-    # With a zone it is the engine's own function, which counts from a day of its own, or that month's first.
-    days -= (times.EPOCH + timedelta(days)).day - 1 if width.unit is Unit.MONTHS else 0
-    return width, TimeLiteral(days * DAY_NANOS), zone
+    # With a zone it is the engine's own function, which counts from a day of its own.
+    own = spellings.own_origin(source, width) if zone else None
+    return width, TimeLiteral((own - times.EPOCH).days * DAY_NANOS) if own else None, zone
 
 
 def _are_apart(width: Length, of_call: Point, of_clause: Point) -> bool:

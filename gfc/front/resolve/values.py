@@ -105,14 +105,10 @@ def _out_of_range(number: Fraction, type_: Type, sizes: list[int], is_strict: bo
     name = type_.sql.upper()
     if type_.kind is Kind.INTEGER:
         bits = types.INTEGER_BITS.get(name, 64) if is_strict else 64
-        low, high = (
-            (0, 2**bits - 1) if is_strict and name[0] == "U" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
-        )
-        return (
-            None
-            if number % 1 == 0 and low <= number <= high
-            else f"Write a whole number from {low} to {high}."
-        )
+        low = 0 if is_strict and name[0] == "U" else -(2 ** (bits - 1))
+        high = low + 2**bits - 1
+        if number % 1 or not low <= number <= high:
+            return f"Write a whole number from {low} to {high}."
     if type_.kind is Kind.DECIMAL and sizes:
         scale = type_.scale or 0
         if abs(number) * Fraction(10) ** scale + Fraction(1, 2) >= 10 ** sizes[0]:
