@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-import unicodedata
+from unicodedata import combining, east_asian_width
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CONTEXT = 80  # characters shown on each side of the caret
@@ -69,14 +69,15 @@ class CompileError(Error):
         if len(after) > _CONTEXT:
             after = after[:_CONTEXT] + "..."
         before, after = _printable(before), _printable(after)
-        return [f"  {before}{after}".rstrip(), "  " + " " * sum(map(_cells, before)) + "^"]
+        return [f"  {before}{after}".rstrip(), "  " + " " * display_width(before) + "^"]
 
 
 def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
-def _cells(char: str) -> int:
-    if unicodedata.combining(char):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+def display_width(text: str) -> int:
+    """How many cells of a terminal the text takes."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (east_asian_width(char) in "WF") for char in text if not combining(char))

@@ -19,7 +19,7 @@ from gfc.files import read_text, refuse_overwrite
 from gfc.running import run
 from gfc.running.output import FORMATS
 from gfc.running.progress import StatusLine
-from gfc.running.reading import DATE_ORDERS, DECIMAL_MARKS
+from gfc.running.reading.columns import DATE_ORDERS, DECIMAL_MARKS
 
 _EXAMPLES = """\
 examples:

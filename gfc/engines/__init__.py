@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from os import PathLike
 
 from gfc.engines.address import engine_of, hide_passwords
@@ -10,7 +11,8 @@ from gfc.errors import Error
 
 __all__ = ["ENGINES", "Engine", "EngineError", "Result", "Row", "connect", "engine_of", "hide_passwords"]
 
-ENGINES = ("duckdb", "sqlite", "postgres", "spark")
+_CLASSES = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "Postgres", "spark": "Spark"}
+ENGINES = tuple(_CLASSES)
 
 
 def connect(engine: str, db: object = None, *, write: bool = False) -> Engine:
@@ -23,7 +25,8 @@ def connect(engine: str, db: object = None, *, write: bool = False) -> Engine:
         given = hide_passwords(str(db)) if isinstance(db, str | PathLike) else "db"
         raise Error(f"{given} is a {found} database, but the engine is {engine}")
     try:
-        return _adapter(engine)(db, write=write)
+        adapter: type[Engine] = getattr(import_module(f"gfc.engines.{engine}"), _CLASSES[engine])
+        return adapter(db, write=write)
     except ImportError as error:
         raise Error(
             f"the {engine} engine needs a Python package that is not installed ({error})",
@@ -45,21 +48,3 @@ def read_schema(db: object, target: str | None, sql: str) -> tuple[str, Schema]:
 def check_name(engine: str) -> None:
     if engine not in ENGINES:
         raise Error(f"unknown engine '{hide_passwords(engine)}'", f"choose from {', '.join(ENGINES)}")
-
-
-def _adapter(engine: str) -> type[Engine]:
-    if engine == "duckdb":
-        from gfc.engines.duckdb import DuckDB
-
-        return DuckDB
-    if engine == "sqlite":
-        from gfc.engines.sqlite import SQLite
-
-        return SQLite
-    if engine == "postgres":
-        from gfc.engines.postgres import Postgres
-
-        return Postgres
-    from gfc.engines.spark import Spark
-
-    return Spark

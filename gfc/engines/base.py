@@ -105,7 +105,7 @@ class Engine(ABC):
         self.is_lent = db is not None and self._db is None
         self._may_write = write or db is None
         self._cleanup = ExitStack()
-        self._turn = 0
+        self._turn = 0  # It grows with each statement, so that a result can tell that it is stale.
         self._reading: Batches | None = None
         try:
             with self.reporting():
@@ -122,7 +122,7 @@ class Engine(ABC):
 
     def close(self) -> None:
         with self._cleanup:
-            self._next_turn()
+            self._discard_rows()
 
     @contextmanager
     def visit(self, tables: Mapping[str, Table] | None = None, zone: str | None = None) -> Iterator[None]:
@@ -131,8 +131,8 @@ class Engine(ABC):
         All work on someone else's database belongs inside a visit, which is what keeps it read-only.
         """
         with self._statement(), ExitStack() as undo:
-            self._arrive(tables or {}, zone, undo)
-            undo.callback(self._next_turn)
+            self._start_visit(tables or {}, zone, undo)
+            undo.callback(self._discard_rows)
             yield
 
     def check(self, sql: str) -> bool:
@@ -165,7 +165,7 @@ class Engine(ABC):
                 for batch in self._reading:
                     yield batch
                     check()
-            self._next_turn()
+            self._discard_rows()
 
         guarded = Result(result.columns, result.types, read)
         guarded.arrow, guarded.frame = result.arrow, result.frame
@@ -213,7 +213,7 @@ class Engine(ABC):
     def _open(self, lent: Any) -> None: ...
 
     @abstractmethod
-    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None: ...
+    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None: ...
 
     @abstractmethod
     def _execute(self, sql: str, params: Params = None) -> None: ...
@@ -253,7 +253,8 @@ class Engine(ABC):
         folder = tempfile.TemporaryDirectory(prefix="gfc-", ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(folder))
 
-    def _next_turn(self) -> None:
+    def _discard_rows(self) -> None:
+        """Ends the last statement's result, whether or not it has been read."""
         self._turn += 1
         reading, self._reading = self._reading, None
         if reading:
@@ -262,11 +263,12 @@ class Engine(ABC):
     @contextmanager
     def _statement(self) -> Iterator[None]:
         with self.reporting():
-            self._next_turn()
+            self._discard_rows()
             yield
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
+        """Turns the driver's errors into an EngineError."""
         try:
             yield
         except self._driver_errors as error:

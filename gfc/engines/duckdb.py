@@ -48,7 +48,7 @@ class DuckDB(Engine):
         self._execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self._execute("SET python_enable_replacements = false")  # Or gfc's variables would pass for tables.
 
-    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         for name, table in tables.items():
             # Left to DuckDB, this error would abort the caller's transaction.
             taken = f"database_name = 'temp' AND lower(table_name) = lower({sql_text(name)})"
@@ -167,12 +167,6 @@ class DuckDB(Engine):
                 for column in zip(*batch, strict=True)
             ]
             self._execute(f"INSERT INTO {self.quote(table)} SELECT {'unnest(?), ' * len(lists)}", lists)
-
-    def load_from(self, table: str, select: str, columns: Mapping[str, str] | None = None) -> None:
-        rows = Select(self.connection, select)
-        with self._statement():
-            self._drop(table)
-            self._load_from(table, columns or rows.types, rows)
 
     def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
         self._create(table, columns)

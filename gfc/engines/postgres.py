@@ -56,7 +56,7 @@ class Postgres(Engine):
         self._cleanup.callback(connection.close)
         return connection
 
-    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         # Behind a pool, the next transaction may be another client's, so nothing may outlive this one.
         if not self.is_scratch:
             undo.enter_context(self._transaction(is_loading=bool(tables)))

@@ -26,6 +26,7 @@ from gfc.engines.spark_session import NANOSECONDS, local_session
 from gfc.errors import Error
 
 _INLINE_ROWS = 500
+_QUERY_STARTS = ("SELECT", "WITH", "(")
 _ZONE = "spark.sql.session.timeZone"
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
@@ -37,7 +38,7 @@ class Spark(Engine):
 
     def _open(self, lent: Any) -> None:
         self._loads = 0
-        self._loaded: set[str] = set()  # views to Spark, but as steady as tables
+        self._loaded: set[str] = set()  # Spark calls these views, but their rows do not change.
         self._frames: dict[str, DataFrame] = {}  # the tables of a visit to a lent session
         if lent:
             self.session: SparkSession = lent
@@ -59,12 +60,11 @@ class Spark(Engine):
             self.set_zone("UTC")
         self.session.conf.set(NANOSECONDS, "true")
 
-    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         if zone and not self.is_lent:
             self.set_zone(zone)
-        elif zone and zone.removeprefix("Etc/") != (own := str(self.session.conf.get(_ZONE))).removeprefix(
-            "Etc/"
-        ):
+        own = str(self.session.conf.get(_ZONE)) if zone and self.is_lent else None
+        if zone and own and zone.removeprefix("Etc/") != own.removeprefix("Etc/"):
             # A lazy result may be computed after gfc has put the setting back.
             raise Error(
                 f"the SparkSession is in the time zone {own}, and not {zone}",
@@ -80,11 +80,7 @@ class Spark(Engine):
     def check(self, sql: str) -> bool:
         if not self._may_write:  # Spark has no read-only session.
             refuse_writing(sql, self.name)
-        if self._frames and compiler.statement_tokens(sql, self.name)[0][0].key not in (
-            "SELECT",
-            "WITH",
-            "(",
-        ):
+        if self._frames and compiler.statement_tokens(sql, self.name)[0][0].key not in _QUERY_STARTS:
             raise Error("on your own SparkSession, only a query can read the given tables", "make them views")
         return True
 

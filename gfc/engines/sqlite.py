@@ -44,7 +44,7 @@ class SQLite(Engine):
         self._database.close()
         self._database.conn = self.connection
 
-    def _arrive(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         self.set_zone(zone or "UTC")
         if (
             self._may_write

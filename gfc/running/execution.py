@@ -15,7 +15,7 @@ from gfc.errors import Error
 from gfc.files import StrPath, refuse_overwrite, replacing
 from gfc.running import output as outputs
 from gfc.running.job import Job, Progress
-from gfc.running.reading import Spelling
+from gfc.running.reading.columns import Spelling
 from gfc.running.rows import Rows
 
 
@@ -65,10 +65,10 @@ def run(
             result = session.query(last)
             if output is None and plot is None:
                 # The caller's connection is free again when `run` returns, and what is written is final.
-                if write or (result.frame is None and (session.is_lent or job.origin.types)):
-                    return Rows(result, lambda: None, job.origin).keep()
+                if write or (result.frame is None and (session.is_lent or job.inputs.types)):
+                    return Rows(result, lambda: None, job.inputs).keep()
                 stack.push(visit.pop_all())
-                return Rows(result, stack.pop_all().close, job.origin)
+                return Rows(result, stack.pop_all().close, job.inputs)
             if write and name == "postgres":  # A reader that stops early must not undo the transaction.
                 result = result.stored()
                 visit.close()
@@ -84,7 +84,7 @@ def run(
         if plot is not None:
             job.progress(f"drawing {plot}")
             picture.draw(picture_path, job.time_zone, partial(_again, job, name, db), may_run_again=not write)
-    rows = Rows(result, lambda: None, job.origin)
+    rows = Rows(result, lambda: None, job.inputs)
     rows.close()
     return rows
 

@@ -91,7 +91,7 @@ def named_zone(zone: str) -> str:
 
 
 @dataclass
-class Origin:
+class InputTypes:
     """What a result's columns take over from the frames that went in."""
 
     types: dict[str, Any]  # Arrow's, by column name in lower case
@@ -99,18 +99,18 @@ class Origin:
     given_zone: str | None  # by the caller, which overrides each column's own
 
 
-def like_the_input(table: Any, types: list[str], origin: Origin) -> Any:
+def like_the_input(table: Any, types: list[str], inputs: InputTypes) -> Any:
     """Gives a result's times the unit and zone that they came with. `types` are the engine's."""
     pyarrow = library("pyarrow")
     for position, field in enumerate(table.schema):
-        wanted, before = field.type, origin.types.get(field.name.lower())
+        wanted, before = field.type, inputs.types.get(field.name.lower())
         if types[position] == "HUGEINT":  # This is what DuckDB's sum of integers gives.
             wanted = pyarrow.int64()
         elif pyarrow.types.is_interval(wanted):
             table = table.set_column(position, field.name, _duration(table.select([position])))
             wanted = before or table[position].type
         elif pyarrow.types.is_timestamp(wanted):
-            zone = origin.given_zone or getattr(before, "tz", None) or origin.own_zone or wanted.tz
+            zone = inputs.given_zone or getattr(before, "tz", None) or inputs.own_zone or wanted.tz
             wanted = pyarrow.timestamp(getattr(before, "unit", wanted.unit), wanted.tz and zone)
             table = table.set_column(
                 position, field.name, table[position].cast(pyarrow.timestamp(field.type.unit, wanted.tz))

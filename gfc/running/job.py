@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
-from zoneinfo import available_timezones
 
 from gfc import compiler, compiling
 from gfc.engines import Engine, connect
@@ -17,9 +16,11 @@ from gfc.engines.column_types import nearest_type
 from gfc.engines.duckdb import DuckDB
 from gfc.engines.lent import class_names
 from gfc.errors import Error
+from gfc.front.resolve.times import zones
 from gfc.ir import Unit
 from gfc.running import frames, parameters
-from gfc.running.reading import Data, Reader, Spelling, share_text_keys
+from gfc.running.reading.columns import Spelling
+from gfc.running.reading.files import Data, Reader, share_text_keys
 from gfc.running.wanted import wanted_by
 
 Progress = Callable[[str], None]
@@ -38,7 +39,7 @@ class Job:
     duckdb: DuckDB = field(init=False)  # It holds the tables, whichever engine runs the query.
     data: dict[str, Data] = field(default_factory=dict)
     spark_frames: dict[str, Any] = field(default_factory=dict)
-    origin: frames.Origin = field(init=False)
+    inputs: frames.InputTypes = field(init=False)
 
     @contextmanager
     def reading(self, tables: Mapping[str, Any] | None, spelling: Spelling, target: str) -> Iterator[None]:
@@ -82,7 +83,7 @@ class Job:
             share_text_keys(list(self.data.values()), wanted)
             times = {clause.time.name.lower() for clause in clauses}
             own_zone = None if self.time_zone else frames.own_zone(types, times)
-            self.origin = frames.Origin(
+            self.inputs = frames.InputTypes(
                 {name.lower(): type_ for name, type_ in types}, own_zone, self.time_zone
             )
             self.time_zone = _zone_name(frames.named_zone(own_zone)) if own_zone else self.time_zone
@@ -182,8 +183,6 @@ class Job:
 
 
 def _zone_name(name: object) -> str:
-    wanted = str(name).lower()
-    for known in ["UTC"] if wanted == "utc" else available_timezones():
-        if known.lower() == wanted:
-            return known
+    if known := zones().get(str(name).lower()):
+        return known
     raise Error(f"unknown time zone '{name}'", "give an IANA name, such as Europe/Berlin")

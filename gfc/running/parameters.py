@@ -52,14 +52,10 @@ def _literal(name: str, value: Any, engine: str) -> str:
         return "NULL"  # NaN and NaT are missing values, as they are in a table.
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, float) and engine == "sqlite":
+        return f"({value!r})".replace("inf", "9e999")
     if isinstance(value, float):
-        if math.isinf(value):
-            return (
-                f"({'-' * (value < 0)}9e999)"
-                if engine == "sqlite"
-                else f"CAST('{value}' AS {_double(engine)})"
-            )
-        return f"({value!r})" if engine == "sqlite" else f"CAST('{value!r}' AS {_double(engine)})"
+        return f"CAST('{value!r}' AS {'DOUBLE' if engine == 'spark' else 'DOUBLE PRECISION'})"
     if isinstance(value, int | Decimal) and math.isfinite(value):
         text = format(value, "d" if isinstance(value, int) else "f")
         return f"({text})" if text.startswith("-") else text
@@ -80,7 +76,3 @@ def _literal(name: str, value: Any, engine: str) -> str:
         f"cannot bind the parameter {name}, a value of type {type(value).__name__}",
         "give None, a boolean, a number, a date, a datetime, or text without NUL characters",
     )
-
-
-def _double(engine: str) -> str:
-    return "DOUBLE" if engine == "spark" else "DOUBLE PRECISION"

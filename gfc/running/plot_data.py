@@ -22,7 +22,6 @@ from gfc.files import StrPath
 from gfc.front.lex.source import key_at, split
 from gfc.ir import DAY_NANOS, Column, Length, Unit
 from gfc.running.table import cell
-from gfc.running.values import sort_key, utc_text
 
 MAX_PARTITIONS = 12
 MAX_COLUMNS = 4
@@ -30,6 +29,7 @@ MAX_POINTS = 1_000_000
 _FLAG = "gfc_is_generated"
 Run = Callable[[str], AbstractContextManager[Result]]  # It runs another query on the same data.
 _HOUR_NANOS = 3600 * 10**9
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)(?:\.(\d+))?(?:Z|([+-])(\d\d):?(\d\d)?)?")
 
 
 class PlotData:
@@ -77,7 +77,7 @@ class PlotData:
         )
         drawn = self._drawn(flag)
         panels = []
-        for key in sorted(self._rows, key=sort_key):
+        for key in sorted(self._rows, key=_sort_key):
             timed = sorted(
                 ((self._tick(row[self._time]), row) for row in self._rows[key]), key=lambda pair: pair[0]
             )
@@ -139,7 +139,7 @@ class PlotData:
             key = self._key(row)
             if key in self._rows:
                 self._rows[key].append(row)
-            elif last is None or sort_key(key) < sort_key(last):
+            elif last is None or _sort_key(key) < _sort_key(last):
                 self._rows[key] = [row]
                 if last is not None:
                     del self._rows[last]
@@ -153,7 +153,7 @@ class PlotData:
             )
 
     def _last_key(self) -> Row | None:
-        return max(self._rows, key=sort_key) if len(self._rows) == MAX_PARTITIONS else None
+        return max(self._rows, key=_sort_key) if len(self._rows) == MAX_PARTITIONS else None
 
     def _generated(self, run: Run) -> set[tuple[Row, int]] | None:
         """Which rows were added, from a second run that selects IS_GENERATED. None if it gives other rows."""
@@ -204,14 +204,21 @@ class PlotData:
         return (filled or numeric)[:MAX_COLUMNS]
 
     def _tick(self, time: Any) -> int:
+        """Nanoseconds from 1970 in UTC, or the value itself on an integer axis."""
         if isinstance(time, int):  # SQLite's times may be Unix seconds
             return time if self.clause.grid.bin_width.unit is Unit.STEPS else time * 10**9
-        try:
-            clock, _, fraction = str(utc_text(time)).partition(".")
-            seconds = datetime.fromisoformat(clock).replace(tzinfo=timezone.utc).timestamp()
-            return int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
-        except ValueError:
-            raise Error(f"cannot plot: {cell(time)} in {self._columns[self._time]} is not a time") from None
+        with suppress(ValueError):
+            if match := _TIME.fullmatch(str(time)):
+                clock, fraction, sign, hours, minutes = match.groups("0")
+                seconds = int(datetime.fromisoformat(clock).replace(tzinfo=timezone.utc).timestamp())
+                offset = int(sign + hours) * 3600 + int(sign + minutes) * 60
+                return (seconds - offset) * 10**9 + int(fraction.ljust(9, "0"))
+        raise Error(f"cannot plot: {cell(time)} in {self._columns[self._time]} is not a time")
+
+
+def _sort_key(key: Row) -> list[tuple[int, Any]]:
+    """Orders partitions: NULL first, then numbers, then text."""
+    return [(0, 0) if value is None else (2 if isinstance(value, str) else 1, value) for value in key]
 
 
 def _evaluated(length: Length | None, run: Run) -> Length | None:

@@ -27,10 +27,10 @@ class Rows:
     The engine closes at the last row, or with `close`.
     """
 
-    def __init__(self, result: Result, close: Callable[[], object], origin: frames.Origin) -> None:
+    def __init__(self, result: Result, close: Callable[[], object], inputs: frames.InputTypes) -> None:
         self.columns, self.types = result.columns, result.types
         self.close = weakref.finalize(self, close)
-        self._result, self._origin = result, origin
+        self._result, self._inputs = result, inputs
         self._list: list[Row] | None = None
         self._table: Any = None
 
@@ -76,7 +76,7 @@ class Rows:
                 stage(duckdb, "result", self.types, self.batches())
                 self._table = duckdb.connection.table("result").to_arrow_table()
         table = self._table.rename_columns(distinct_names(self.columns))
-        return frames.like_the_input(table, self.types, self._origin)
+        return frames.like_the_input(table, self.types, self._inputs)
 
     def df(self) -> Any:
         """A pandas DataFrame."""
@@ -107,7 +107,7 @@ class Rows:
             first, total = kept[:_SHOWN], counted(len(kept), "row")
         else:
             first, total = next(self._from_arrow(self._table[:_SHOWN]), []), counted(len(self._table), "row")
-        zone = frames.named_zone(self._origin.given_zone or self._origin.own_zone or "UTC")
+        zone = frames.named_zone(self._inputs.given_zone or self._inputs.own_zone or "UTC")
         first = [tuple(in_zone(value, zone) for value in row) for row in first]
         return "\n".join([*next(table_lines(self.columns, iter([first]))), f"({total})"])
 

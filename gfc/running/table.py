@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
-from unicodedata import combining, east_asian_width
 
 from gfc.engines import Row
+from gfc.errors import display_width
 from gfc.running.values import as_plain
 
 
@@ -36,13 +36,13 @@ def cell(value: Any) -> str:
 
 
 def column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
-    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return [max(map(display_width, column)) for column in zip(*rows, strict=True)]
 
 
 def lined_up(cells: Sequence[str], widths: Sequence[int], to_right: Sequence[bool]) -> str:
     padded = []
     for text, width, is_right in zip(cells, widths, to_right, strict=True):
-        padding = " " * (width - _width(text))
+        padding = " " * (width - display_width(text))
         padded.append(padding + text if is_right else text + padding)
     return "  ".join(padded).rstrip()
 
@@ -53,9 +53,3 @@ def counted(count: int, noun: str) -> str:
 
 def _rounded(value: Any) -> Any:
     return float(f"{value:.15g}") if isinstance(value, float) else value
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(1 + (east_asian_width(char) in "WF") for char in text if not combining(char))

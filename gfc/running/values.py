@@ -6,15 +6,14 @@ import json
 import math
 import re
 import struct
-from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 SINGLE_FLOATS = ("FLOAT", "float", "real")
 _NEEDS_QUOTES = re.compile(r'^$|[",\r\n]')
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)(?:\.(\d+))?(?:Z|([+-])(\d\d):?(\d\d)?)?")
 _json_string = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -54,35 +53,6 @@ def shortest_single(value: float) -> float:
 
 def in_zone(value: Any, zone: str) -> Any:
     return value.astimezone(ZoneInfo(zone)) if isinstance(value, datetime) and value.tzinfo else value
-
-
-def utc_text(value: Any) -> str | None:
-    """One spelling, in UTC, for a time that may be a date, a datetime or SQLite's text. Else None."""
-    fraction = ""
-    if isinstance(value, str) and (match := _TIME.fullmatch(value)):
-        clock, digits, sign, hours, minutes = match.groups("")
-        try:
-            value = datetime.fromisoformat(clock)
-        except ValueError:
-            return None
-        if sign:
-            value -= timedelta(hours=int(sign + hours), minutes=int(sign + (minutes or "0")))
-        fraction = digits
-    elif isinstance(value, datetime):
-        fraction = f"{value.microsecond:06}" if value.microsecond else ""
-    elif isinstance(value, date):
-        return f"{value} 00:00:00"
-    else:
-        return None
-    return f"{value.isoformat(' ')[:19]}.{fraction}".rstrip("0").rstrip(".")
-
-
-def sort_key(row: Sequence[Any]) -> list[tuple[int, Any]]:
-    """Orders rows of NULLs, numbers and text."""
-    return [
-        (0, 0) if value is None else (1, value) if isinstance(value, int | float | Decimal) else (2, value)
-        for value in row
-    ]
 
 
 def distinct_names(columns: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from gfc.errors import CompileError, Error
 from gfc.running.comparing import TOLERANCE, Comparison, Difference
 from gfc.running.execution import choose_engine
 from gfc.running.job import Job, Progress
-from gfc.running.reading import Spelling
+from gfc.running.reading.columns import Spelling
 from gfc.running.staging import stage
 from gfc.running.table import cell, column_widths, counted, lined_up
 

@@ -5,23 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gfc import compiler
-from gfc.front.lex.source import Tokens, key_at, split, walk
+from gfc.front.lex.source import Tokens, key_at, split, walk, word_set
 from gfc.ir import GapFill, Method, Unit
-from gfc.running.reading import Wanted
+from gfc.running.reading.csv_header import Wanted
 
-_ENDS_KEYS = {
-    "SELECT",
-    "FROM",
-    "WHERE",
-    "HAVING",
-    "ORDER",
-    "LIMIT",
-    "JOIN",
-    "GAP",
-    "BIN",
-    "FILL",
-    "AGGREGATE",
-}
+# These words end the list of keys after GROUP BY, PARTITION BY, ON or USING.
+_AFTER_KEYS = word_set("SELECT FROM WHERE HAVING ORDER LIMIT JOIN GAP BIN FILL AGGREGATE")
 
 
 def wanted_by(sql: str, dialect: str, clauses: list[GapFill]) -> Wanted:
@@ -60,7 +49,7 @@ def _matched(tokens: Tokens) -> Iterator[str]:
     is_key = False
     for at, token in enumerate(tokens):
         starts = token.key in ("ON", "USING") or (token.key == "BY" and key_at(tokens, at - 1) != "ORDER")
-        is_key = starts or (is_key and token.key not in _ENDS_KEYS)
+        is_key = starts or (is_key and token.key not in _AFTER_KEYS)
         if is_key:
             yield from _names([token])
 

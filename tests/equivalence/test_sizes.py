@@ -28,8 +28,8 @@ def test_values_cross_thousands_of_nulls(bench, schema):
 def test_values_cross_a_run_of_nulls_of_any_length(bench, schema, last):
     types = dict.fromkeys(("k", "n", "l", "f", "b"), "bigint")
     ends = f"if(n IN (0, {last}), n + k, NULL)"
-    rows = f"""SELECT k, n, {ends}, {ends}, {ends} FROM range(2) a (k), range({last + 1}) b (n)
-        WHERE n % 10 <> 5"""
+    rows = f"""SELECT k, n, {ends} AS l, {ends} AS f, {ends} AS b
+        FROM range(2) a (k), range({last + 1}) b (n) WHERE n % 10 <> 5"""
     bench.engine.load_from("t", rows, types)
     bench.schema["t"] = types
     sql = f"""SELECT k, count(*) FROM t
