@@ -186,7 +186,7 @@ def translate(t: Translator, site: Found, sql: Expr, scope: Names) -> tuple[Expr
         else None,
         may_have_more=bool(relation.shape.counts),
         is_correlated=place.is_correlated,
-        order_is_seen=place.output.is_seen,
+        order_is_seen=place.output.order_is_seen,
         partition_filter=_partition_filter(t, site, scope),
         may_be_filtered=t.front.may_be_filtered(site),
         label=w.name(relation.alias).sql,
