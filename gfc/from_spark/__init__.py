@@ -11,8 +11,8 @@ from gfc.errors import CompileError
 from gfc.from_spark import statements
 from gfc.from_spark.catalog import Catalog
 from gfc.from_spark.queries import QueryTranslator
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.script import Script
-from gfc.from_spark.values import Refusal, located
 from gfc.from_spark.writers import WRITERS
 
 __all__ = ["compile_from_spark"]
@@ -20,7 +20,6 @@ __all__ = ["compile_from_spark"]
 
 def compile_from_spark(sql: str, target: str, schema: compiler.Schema | None = None) -> str:
     """Returns SQL for `target` that gives the rows which `sql` gives on Spark."""
-    compiler.check_input(sql, target)
     if target == "spark":
         return compiler.splice(sql, compiler.edits(sql, target, schema))
     if target not in WRITERS:

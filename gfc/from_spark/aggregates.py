@@ -8,19 +8,9 @@ from decimal import Decimal
 from gfc.from_spark import casts, logic, numbers, times
 from gfc.from_spark.forms import Aggregated, brackets
 from gfc.from_spark.functions import aggregate, window_function
-from gfc.from_spark.values import (
-    BIGINT,
-    BOOLEAN,
-    DOUBLE,
-    FLOATS,
-    INT,
-    VAGUE,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-    decimal,
-)
+from gfc.from_spark.kinds import FLOATS, VAGUE, Kind
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import BIGINT, BOOLEAN, DOUBLE, INT, Type, Value, decimal
 from gfc.from_spark.writers import Writer
 from gfc.sql import nodes
 from gfc.sql.nodes import Expr, Operand, Raw, choose, form, listed

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from gfc.from_spark import casts, numbers
 from gfc.from_spark.functions import scalar
+from gfc.from_spark.kinds import Kind
 from gfc.from_spark.literals import integer
-from gfc.from_spark.values import BIGINT, DATE, INT, NTZ, ZONED, Kind, Refusal, Type, Value, decimal
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import BIGINT, DATE, INT, NTZ, ZONED, Type, Value, decimal
 from gfc.from_spark.writers import Family, Writer
 from gfc.plan.clock import SECOND
 from gfc.sql.nodes import Expr, choose, floor_div

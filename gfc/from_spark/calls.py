@@ -10,10 +10,12 @@ from gfc.from_spark import calendar, casts, clause, formats, functions  # noqa: 
 from gfc.from_spark.aggregates import Call, needs_window
 from gfc.from_spark.forms import lines
 from gfc.from_spark.functions import AGGREGATES, SCALARS, WINDOW_FUNCTIONS
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
 from gfc.from_spark.scope import Names
 from gfc.from_spark.script import name_of, only, refuse
 from gfc.from_spark.translator import Translator
-from gfc.from_spark.values import INT, NEEDS_SCHEMA, STRING, Kind, Refusal, Value
+from gfc.from_spark.values import INT, STRING, Value
 from gfc.plan.clock import DAY
 from gfc.sql.nodes import NULL, Expr, Number, Raw, form, listed
 
@@ -27,7 +29,7 @@ _SKIP_NULLS = {"lag", "lead", "first", "first_value", "last", "last_value", "nth
 
 def translate(t: Translator, node: exp.Expr, scope: Names) -> Value:
     call = Call(t.w)
-    inner = replace(scope, outputs_first=frozenset()) if scope.outputs_first else scope
+    inner = replace(scope, outputs_first=frozenset())
     while not isinstance(node, exp.Anonymous):
         if isinstance(node, exp.Window) and call.window is None:
             call = replace(call, window=_window(t, node, scope))
@@ -45,15 +47,14 @@ def translate(t: Translator, node: exp.Expr, scope: Names) -> Value:
         call, arguments = replace(call, ignore_nulls=True), [arguments[0].this]
     if arguments and isinstance(arguments[0], exp.Distinct):
         call, arguments = replace(call, distinct=True), arguments[0].expressions + arguments[1:]
-    if name == "time_bucket" and call == Call(t.w):
-        return clause.time_bucket(t, node, scope)
-    if name not in SCALARS and name not in AGGREGATES and name not in WINDOW_FUNCTIONS:
+    is_scalar = name in SCALARS or name == "time_bucket"
+    if not is_scalar and name not in AGGREGATES and name not in WINDOW_FUNCTIONS:
         raise functions.not_translated(name)
-    misplaced = call != Call(t.w) if name in SCALARS else call.ignore_nulls and name not in _SKIP_NULLS
+    misplaced = call != Call(t.w) if is_scalar else call.ignore_nulls and name not in _SKIP_NULLS
     if misplaced or (call.distinct and (call.window is not None or name in WINDOW_FUNCTIONS)):
         raise Refusal(f"{name}() cannot take this DISTINCT, IGNORE NULLS, FILTER or OVER")
-    if name in SCALARS:
-        return _scalar(t, name, node, scope)
+    if is_scalar:
+        return _scalar(t, name, node, scope) if name in SCALARS else clause.time_bucket(t, node, scope)
     if name in WINDOW_FUNCTIONS and call.window is None:
         raise needs_window(name)
     if name == "count" and [type(each) for each in arguments] == [exp.Star]:

@@ -8,24 +8,20 @@ from decimal import Decimal
 from gfc.from_spark import literals
 from gfc.from_spark.forms import brackets, phrase
 from gfc.from_spark.functions import scalar
+from gfc.from_spark.kinds import EXACT, NUMBERS, TIMES, Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
 from gfc.from_spark.values import (
     BIGINT,
     BOOLEAN,
     DATE,
     DOUBLE,
-    EXACT,
     FLOAT,
     INT,
-    NEEDS_SCHEMA,
     NTZ,
-    NUMBERS,
     SMALLINT,
     STRING,
-    TIMES,
     TINYINT,
     ZONED,
-    Kind,
-    Refusal,
     Type,
     Value,
     mismatch,

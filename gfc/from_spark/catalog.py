@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from gfc import ir
 from gfc.from_spark import values
+from gfc.from_spark.kinds import TIMES, Kind
 from gfc.from_spark.scope import Field, Shape, TableName, stored_name
-from gfc.from_spark.values import Kind, Origin, Type
+from gfc.from_spark.values import Origin, Type
 from gfc.from_spark.writers import Writer
 from gfc.front.follow import schema, types
 from gfc.front.lex.source import Is, Token
@@ -58,7 +59,7 @@ class Catalog(schema.Catalog):
     def _type(self, w: Writer, declared: str, source: Origin) -> Type:
         to = _spark_type(w, declared.upper(), types.read(declared, self.syntax))
         # SQLite keeps times as TEXT. Only Spark's own word says that a column holds none.
-        may_be_time = to.kind in values.TIMES | {Kind.UNKNOWN, Kind.STRING} and declared.upper() != "STRING"
+        may_be_time = to.kind in TIMES | {Kind.UNKNOWN, Kind.STRING} and declared.upper() != "STRING"
         if to.kind is Kind.UNKNOWN or (may_be_time and not w.has_types):
             return replace(to, sources=frozenset({source}), as_stored=not w.has_types)
         return to

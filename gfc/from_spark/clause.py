@@ -18,22 +18,13 @@ from gfc.from_spark import casts, literals, numbers
 from gfc.from_spark.catalog import engine_type
 from gfc.from_spark.forms import Aggregated, Name, brackets, substr
 from gfc.from_spark.functions import has_aggregate
+from gfc.from_spark.kinds import TIMES, VAGUE, Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal, located
 from gfc.from_spark.scope import Field, Names, Relation, Shape
 from gfc.from_spark.script import Script
 from gfc.from_spark.translator import Translator, computed
-from gfc.from_spark.values import (
-    BOOLEAN,
-    DATE,
-    NEEDS_SCHEMA,
-    TIMES,
-    VAGUE,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-    located,
-)
-from gfc.from_spark.writers import Writer
+from gfc.from_spark.values import BOOLEAN, DATE, Type, Value
+from gfc.from_spark.writers import Family, Writer
 from gfc.front.follow import shapes
 from gfc.front.follow.follower import Call
 from gfc.front.lex import names
@@ -299,6 +290,8 @@ def time_bucket(t: Translator, node: exp.Anonymous, scope: Names) -> Value:
         tokens = _swapped(tokens, origin, stand_ins.value(origin))
     found = Call(tokens, engine_type(w, time.type) if w.has_types else None)
     bucket = spellings.bucket(stand_ins.source, found, t.front.prefixes[0], counts_from_1970=True)
+    if bucket.grid.bin_width.unit is ir.Unit.STEPS:
+        raise Refusal("the width of time_bucket must be an interval", "write one such as INTERVAL 5 MINUTES")
     # On SQLite the start of a bin is spelled like the time, so the plan gets the one spelling.
     is_whole = _is_on_seconds(bucket.grid)
     sql = time.sql if w.has_types else substr(w.wall(time), 1, 19) if is_whole else w.wall(time)
@@ -316,4 +309,6 @@ def time_bucket(t: Translator, node: exp.Anonymous, scope: Names) -> Value:
         )
     if time.kind is Kind.DATE:
         return Value(w.date(sql), DATE)
+    is_date = w.declared(time.type.sources if time.kind in VAGUE else (), Family.DATE)
+    sql = w.require(sql, is_date, f"time_bucket of a DATE: {NEEDS_SCHEMA}")
     return Value(sql, Type(Kind.NTZ, whole_seconds=is_whole, as_stored=not is_whole, altered=True))

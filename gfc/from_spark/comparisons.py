@@ -9,22 +9,10 @@ from datetime import datetime
 
 from gfc.from_spark import casts, literals
 from gfc.from_spark.functions import scalar
+from gfc.from_spark.kinds import EXACT, NUMBERS, TIMES, VAGUE, Kind
 from gfc.from_spark.logic import mixes_text, unify
-from gfc.from_spark.values import (
-    BOOLEAN,
-    DATE,
-    EXACT,
-    NEEDS_SCHEMA,
-    NTZ,
-    NUMBERS,
-    TIMES,
-    VAGUE,
-    ZONED,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-)
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
+from gfc.from_spark.values import BOOLEAN, DATE, NTZ, ZONED, Type, Value
 from gfc.from_spark.writers import Family, Writer
 from gfc.sql.nodes import NULL, Expr, Op, Raw, Text, choose
 

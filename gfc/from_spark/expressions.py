@@ -11,10 +11,12 @@ from sqlglot import exp
 from gfc.from_spark import calls, casts, comparisons, literals, logic, numbers, strings, times
 from gfc.from_spark.forms import brackets, exists, phrase
 from gfc.from_spark.functions import SCALARS, has_aggregate
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal
 from gfc.from_spark.scope import Names
 from gfc.from_spark.script import name_of, offset_of, only, refuse
 from gfc.from_spark.translator import Translator
-from gfc.from_spark.values import BOOLEAN, NTZ, STRING, ZONED, Kind, Refusal, Type, Value, decimal
+from gfc.from_spark.values import BOOLEAN, NTZ, STRING, ZONED, Type, Value, decimal
 from gfc.sql.nodes import NULL, Expr, Number, Raw, call, form, op
 
 _MAX_TOKENS = 150_000  # of one expression's SQL, in which exact rules repeat their operands

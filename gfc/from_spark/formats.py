@@ -8,7 +8,9 @@ from itertools import groupby
 from gfc.from_spark import calendar, casts, literals
 from gfc.from_spark.forms import joined, lines, substr
 from gfc.from_spark.functions import SCALARS, scalar
-from gfc.from_spark.values import BIGINT, DATE, NTZ, STRING, TIMES, ZONED, Kind, Refusal, Type, Value
+from gfc.from_spark.kinds import TIMES, Kind
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import BIGINT, DATE, NTZ, STRING, ZONED, Type, Value
 from gfc.from_spark.writers import Writer
 from gfc.sql import nodes
 from gfc.sql.nodes import Expr, Number, Operand, form

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from gfc.from_spark.values import Refusal, Value
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import Value
 
 CALL = "\0"  # starts the name of a call
 Handler = Callable[..., Value]

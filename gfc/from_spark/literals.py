@@ -9,6 +9,8 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal
 from gfc.from_spark.values import (
     BIGINT,
     DOUBLE,
@@ -18,8 +20,6 @@ from gfc.from_spark.values import (
     SMALLINT,
     STRING,
     TINYINT,
-    Kind,
-    Refusal,
     Type,
     Value,
     decimal,
@@ -104,17 +104,12 @@ def read_time(text: str) -> datetime | None:
     if (found[7] or "")[6:].strip("0"):
         raise Refusal("a time with digits past the microsecond cannot be translated")
     micros = int((found[7] or "")[:6].ljust(6, "0"))
+    offset = found[8] and re.sub(r"[A-Z]+", "+00", found[8]).replace(":", "").ljust(5, "0")
     try:
-        return datetime(year, month, day, hour, minute, second, micros, _zone(found[8]))
+        zone = datetime.strptime(offset, "%z").tzinfo if offset else None
+        return datetime(year, month, day, hour, minute, second, micros, zone)
     except ValueError:
         return None
-
-
-def _zone(text: str | None) -> timezone | None:
-    if not text or text[0] not in "+-":
-        return timezone.utc if text else None
-    length = timedelta(hours=int(text[1:3]), minutes=int(text[3:].lstrip(":") or 0))
-    return timezone(-length if text[0] == "-" else length)
 
 
 def time(w: Writer, text: str, to: Type) -> Value:

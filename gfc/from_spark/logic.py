@@ -7,26 +7,9 @@ from dataclasses import replace
 
 from gfc.from_spark import casts
 from gfc.from_spark.functions import scalar
-from gfc.from_spark.values import (
-    BIGINT,
-    BOOLEAN,
-    DATE,
-    DOUBLE,
-    EXACT,
-    FLOATS,
-    NEEDS_SCHEMA,
-    NTZ,
-    NUMBERS,
-    TIMES,
-    TINYINT,
-    VAGUE,
-    ZONED,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-    decimal,
-)
+from gfc.from_spark.kinds import EXACT, FLOATS, NUMBERS, TIMES, VAGUE, Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
+from gfc.from_spark.values import BIGINT, BOOLEAN, DATE, DOUBLE, NTZ, TINYINT, ZONED, Type, Value, decimal
 from gfc.from_spark.writers import Family, Writer
 from gfc.sql.nodes import NULL, Case, Expr, Op, call
 
@@ -113,7 +96,7 @@ def unify(w: Writer, values: Sequence[Value]) -> tuple[list[Expr], Type]:
     to = common_type([value.type for value in values])
     if to.kind in TIMES and not all(value.type.as_stored for value in values):
         to = replace(to, as_stored=False)
-    if not w.has_types:
+    if not w.has_types:  # SQLite would leave each value in its own type
         mixes_text(w, values, NULL)
         sources = to.sources if to.kind in VAGUE and len(to.sources) > 1 else ()
         is_mixed = w.declared(sources, Family.DATE) & w.declared(sources, Family.NTZ)

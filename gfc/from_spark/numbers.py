@@ -10,21 +10,11 @@ from gfc.from_spark import casts
 from gfc.from_spark.comparisons import compare
 from gfc.from_spark.forms import phrase
 from gfc.from_spark.functions import scalar
+from gfc.from_spark.kinds import EXACT, FLOATS, Kind
 from gfc.from_spark.literals import integer
 from gfc.from_spark.logic import case, integer_range
-from gfc.from_spark.values import (
-    BIGINT,
-    DOUBLE,
-    EXACT,
-    FLOAT,
-    FLOATS,
-    NEEDS_SCHEMA,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-    decimal,
-)
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
+from gfc.from_spark.values import BIGINT, DOUBLE, FLOAT, Type, Value, decimal
 from gfc.from_spark.writers import Family, Writer
 from gfc.sql.nodes import Expr, Op, Raw, all_of, call, choose, op
 

@@ -9,10 +9,11 @@ from sqlglot import exp
 
 from gfc.from_spark import comparisons, expressions, logic, selects
 from gfc.from_spark.forms import brackets
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.scope import Field, Names, Shape
 from gfc.from_spark.script import name_of, offset_of, only, refuse
 from gfc.from_spark.translator import Query, Translator, computed, named
-from gfc.from_spark.values import Refusal, Value, located
+from gfc.from_spark.values import Value
 from gfc.sql.nodes import Expr, Raw, form, listed
 
 _MODIFIERS = ("order", "limit", "offset")

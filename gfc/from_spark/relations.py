@@ -10,10 +10,11 @@ from sqlglot import exp
 
 from gfc.from_spark import clause, comparisons, logic
 from gfc.from_spark.forms import aliased, brackets, exists, lines
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.scope import Column, Names, Relation, Shape
 from gfc.from_spark.script import SITE, name_of, offset_of, only, refuse
 from gfc.from_spark.translator import Query, Translator, where
-from gfc.from_spark.values import Refusal, Value, located
+from gfc.from_spark.values import Value
 from gfc.front.parse.relations import Found
 from gfc.front.resolve.joins import joins_in
 from gfc.sql.nodes import NULL, TRUE, Expr, call, form

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from gfc.from_spark.values import UNKNOWN, Origin, Refusal, Type, Value
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import UNKNOWN, Origin, Type, Value
 from gfc.from_spark.writers import Writer
 
 TableName = tuple[str, ...]

@@ -20,7 +20,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 from gfc import targets
 from gfc.from_spark import literals
 from gfc.from_spark.functions import AGGREGATES, CALL, SCALARS, WINDOW_FUNCTIONS
-from gfc.from_spark.values import Kind, Refusal, Type, located
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal, located
+from gfc.from_spark.values import Type
 from gfc.front.lex import source as front
 from gfc.front.lex.tokens import read
 from gfc.front.parse.intervals import leading

@@ -8,10 +8,11 @@ from sqlglot import exp
 
 from gfc.from_spark import comparisons
 from gfc.from_spark.forms import brackets
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.scope import Column, Names, Relation, Shape
 from gfc.from_spark.script import name_of, offset_of, only
 from gfc.from_spark.translator import Translator, computed, count_checks
-from gfc.from_spark.values import Kind, Refusal, located
 from gfc.sql.nodes import Expr, form
 
 _OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}

@@ -9,11 +9,12 @@ from sqlglot import exp
 
 from gfc.from_spark import calls, relations, select_list
 from gfc.from_spark.functions import has_aggregate
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.scope import Column, Field, Names, Shape, guess, stored_name
 from gfc.from_spark.script import name_of, offset_of, only, refuse
 from gfc.from_spark.select_list import NAME_COLUMNS, Item
 from gfc.from_spark.translator import Query, Translator, named, where
-from gfc.from_spark.values import Kind, Refusal, located
 from gfc.from_spark.writers import Writer
 from gfc.sql.nodes import Expr, Number, Raw, all_of, call, form, listed
 

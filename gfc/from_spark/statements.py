@@ -9,11 +9,13 @@ from sqlglot import exp
 from gfc.from_spark import casts
 from gfc.from_spark.expressions import read_type
 from gfc.from_spark.forms import brackets, lines
+from gfc.from_spark.kinds import TIMES, Kind
 from gfc.from_spark.queries import QueryTranslator
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.scope import Field, Shape, stored_name, unknown_column
 from gfc.from_spark.script import name_of, only, refuse
 from gfc.from_spark.translator import Query
-from gfc.from_spark.values import TIMES, Kind, Refusal, Value, located
+from gfc.from_spark.values import Value
 from gfc.sql import nodes
 from gfc.sql.nodes import Expr, Raw, form
 

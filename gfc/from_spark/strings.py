@@ -7,7 +7,8 @@ import re
 from gfc.from_spark import casts, literals
 from gfc.from_spark.forms import joined, substr
 from gfc.from_spark.functions import scalar
-from gfc.from_spark.values import BOOLEAN, INT, STRING, Refusal, Value
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import BOOLEAN, INT, STRING, Value
 from gfc.from_spark.writers import Writer
 from gfc.sql.nodes import Expr, Number, Text, call, choose, op
 

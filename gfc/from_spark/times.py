@@ -6,22 +6,9 @@ from dataclasses import replace
 
 from gfc.from_spark import casts, numbers
 from gfc.from_spark.functions import scalar
-from gfc.from_spark.values import (
-    BIGINT,
-    DATE,
-    DOUBLE,
-    INT,
-    INTERVAL,
-    NEEDS_SCHEMA,
-    NTZ,
-    TIMES,
-    TINYINT,
-    ZONED,
-    Kind,
-    Refusal,
-    Type,
-    Value,
-)
+from gfc.from_spark.kinds import TIMES, Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
+from gfc.from_spark.values import BIGINT, DATE, DOUBLE, INT, INTERVAL, NTZ, TINYINT, ZONED, Type, Value
 from gfc.from_spark.writers import Family, Writer
 from gfc.plan.clock import DAY, SECOND
 from gfc.sql.nodes import ZERO, Expr, Number, Op, bigint, choose

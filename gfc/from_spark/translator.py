@@ -12,9 +12,11 @@ from sqlglot import TokenType, exp
 from gfc.from_spark import casts
 from gfc.from_spark.catalog import Catalog
 from gfc.from_spark.forms import Name, aliased, brackets, exists, lines
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal, located
 from gfc.from_spark.scope import Field, Names, Shape
 from gfc.from_spark.script import Script, Statement, name_of, offset_of
-from gfc.from_spark.values import Kind, Refusal, Value, located
+from gfc.from_spark.values import Value
 from gfc.from_spark.writers import Writer
 from gfc.front.rewrite import Rewriter
 from gfc.sql.nodes import NULL, TRUE, Cast, Expr, Raw, all_of, form, listed

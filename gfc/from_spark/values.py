@@ -2,65 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
-from enum import Enum
 
-from gfc.errors import Error
+from gfc.from_spark.kinds import TIMES, Kind
+from gfc.from_spark.refusals import Refusal
 from gfc.sql.nodes import Expr
-
-NEEDS_SCHEMA = "give a schema, or CAST the column to its type"
-
-
-class Refusal(Error):
-    """Something that gfc cannot translate. `offset` is its place in the user's text."""
-
-    def __init__(self, message: str, hint: str | None = None, offset: int | None = None) -> None:
-        super().__init__(message, hint)
-        self.offset = offset
-
-
-@contextmanager
-def located(offset: int | None) -> Iterator[None]:
-    """Gives a place to a refusal that has none yet."""
-    try:
-        yield
-    except Refusal as refusal:
-        if refusal.offset is None:
-            refusal.offset = offset
-        raise
-
-
-class Kind(Enum):
-    """Each value is the word for the kind in a message."""
-
-    NULL = "NULL"
-    BOOLEAN = "BOOLEAN"
-    INTEGER = "an integer"
-    DECIMAL = "DECIMAL"
-    FLOAT = "FLOAT"
-    DOUBLE = "DOUBLE"
-    STRING = "STRING"
-    DATE = "DATE"
-    NTZ = "TIMESTAMP_NTZ"
-    ZONED = "TIMESTAMP"
-    INTERVAL = "an interval"
-    MONTHS = "an interval of months"  # its SQL is the number of months
-    OTHER = "a value of this type"  # can only be selected, counted and tested for NULL
-    # Without a schema:
-    UNKNOWN = "a value of unknown type"
-    NUMBER = "a number of unknown type"
-    TIME = "a date or timestamp of unknown type"
-
-
-EXACT = frozenset({Kind.INTEGER, Kind.DECIMAL})
-FLOATS = frozenset({Kind.FLOAT, Kind.DOUBLE})
-NUMBERS = EXACT | FLOATS | {Kind.NUMBER}
-TIMES = frozenset({Kind.DATE, Kind.NTZ, Kind.ZONED, Kind.TIME})
-VAGUE = frozenset({Kind.UNKNOWN, Kind.NUMBER, Kind.TIME})
 
 
 @dataclass(frozen=True, order=True)

@@ -127,3 +127,13 @@ def test_a_filter_on_the_partition_reaches_the_input(targets, target):
     WHERE Device IN ("b", 'it\\'s')"""
     assert gfc.compile(sql, target, schema, from_dialect="spark").count("IN ('b', 'it''s')") == 2
     assert run(engine, sql, schema) == [(2,)]
+
+
+@pytest.mark.parametrize("expression", ["coalesce(d, ts)", "time_bucket(INTERVAL 1 DAY, d)"])
+def test_a_date_has_the_type_that_spark_gives_it(targets, target, expression):
+    engine, schema = targets[target]
+    sql = f"SELECT CAST({expression} AS STRING) FROM facts WHERE id = 1"
+    assert run(engine, sql, schema) == [("2024-01-31" + " 00:00:00" * ("ts" in expression),)]
+    if target == "sqlite":
+        with pytest.raises(EngineError, match="give a schema"):
+            run(engine, sql)

@@ -14,7 +14,9 @@ from typing import ClassVar
 
 from gfc import targets
 from gfc.from_spark.forms import Name, exists, joined, substr
-from gfc.from_spark.values import DATE, INT, INTERVAL, NTZ, ZONED, Kind, Origin, Refusal, Type, Value, decimal
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import Refusal
+from gfc.from_spark.values import DATE, INT, INTERVAL, NTZ, ZONED, Origin, Type, Value, decimal
 from gfc.front.lex import names
 from gfc.plan.clock import SECOND
 from gfc.sql import nodes

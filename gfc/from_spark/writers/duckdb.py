@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gfc.from_spark.forms import phrase
-from gfc.from_spark.values import NEEDS_SCHEMA, NTZ, Kind, Origin, Value, decimal
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA
+from gfc.from_spark.values import NTZ, Origin, Value, decimal
 from gfc.from_spark.writers.base import Family, Finish, Pieces, Writer
 from gfc.sql import nodes
 from gfc.sql.nodes import Expr, Number, Raw, bigint, call, choose, form

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 from gfc.from_spark.forms import phrase
-from gfc.from_spark.values import Kind, Origin, Type, Value
+from gfc.from_spark.kinds import Kind
+from gfc.from_spark.values import Origin, Type, Value
 from gfc.from_spark.writers.base import Family, Pieces, Writer
 from gfc.plan.clock import SECOND
 from gfc.sql import nodes

@@ -10,7 +10,9 @@ import re
 from collections.abc import Sequence
 
 from gfc.from_spark.forms import joined, lines, substr
-from gfc.from_spark.values import INT, NEEDS_SCHEMA, TIMES, Kind, Origin, Refusal, Type, Value
+from gfc.from_spark.kinds import TIMES, Kind
+from gfc.from_spark.refusals import NEEDS_SCHEMA, Refusal
+from gfc.from_spark.values import INT, Origin, Type, Value
 from gfc.from_spark.writers.base import Family, Finish, Pieces, Writer
 from gfc.plan.clock import SECOND
 from gfc.sql import nodes
