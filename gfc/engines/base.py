@@ -101,8 +101,8 @@ class Engine(ABC):
 
     def __init__(self, db: Any = None, *, write: bool = False) -> None:
         self._db = os.fspath(db) if isinstance(db, str | os.PathLike) else None
-        self.is_scratch = db is None
-        self.is_lent = db is not None and self._db is None
+        self.is_scratch = db is None  # gfc made this database, and removes it afterwards.
+        self.is_lent = db is not None and self._db is None  # `db` is the caller's open connection.
         self._may_write = write or db is None
         self._cleanup = ExitStack()
         self._turn = 0  # It grows with each statement, so that a result can tell that it is stale.
@@ -210,10 +210,12 @@ class Engine(ABC):
         return mark + name.replace(mark, mark * 2) + mark
 
     @abstractmethod
-    def _open(self, lent: Any) -> None: ...
+    def _open(self, lent: Any) -> None:
+        """Connects, unless the caller has `lent` a connection."""
 
     @abstractmethod
-    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None: ...
+    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
+        """Loads the tables and sets the zone, and puts on `undo` what will reverse that."""
 
     @abstractmethod
     def _execute(self, sql: str, params: Params = None) -> None: ...

@@ -164,7 +164,7 @@ class Spark(Engine):
 
             arrays = [pyarrow.array(column, "string") for column in zip(*chain(first, texts), strict=True)]
             frame = self._from_arrow(pyarrow.table(arrays, names=[f"c{n}" for n in range(len(arrays))]))
-        self._name(frame, table, columns, "unhex({})")
+        self._register(frame, table, columns, "unhex({})")
 
     def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
         values = []
@@ -180,7 +180,7 @@ class Spark(Engine):
             frame = self.session.read.parquet(f"file:{path}")
         else:  # The server cannot see this machine's files.
             frame = self._from_arrow(rows.connection.sql(rows.sql).to_arrow_table())
-        self._name(frame, table, columns, "{}")
+        self._register(frame, table, columns, "{}")
 
     def _from_arrow(self, table: Any) -> DataFrame:
         if not pyspark.__version__.startswith("3."):
@@ -193,7 +193,7 @@ class Spark(Engine):
     def _drop(self, table: str) -> None:
         """A view is replaced as it is made."""
 
-    def _name(self, frame: DataFrame, table: str, columns: Mapping[str, str], binary: str) -> None:
+    def _register(self, frame: DataFrame, table: str, columns: Mapping[str, str], binary: str) -> None:
         names = [f"c{position}" for position in range(len(columns))]
         casts = []
         for name, (column, type_) in zip(names, columns.items(), strict=True):

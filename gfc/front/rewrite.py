@@ -52,13 +52,16 @@ class Rewriter:
             if site not in self.follower.places:
                 raise misplaced(source, site)
         self.resolved: dict[Found, ir.GapFill] = {}
+        # These are the offsets of whatever may filter a clause's result.
         self.filter_starts = [
             token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
         ]
         self.filters = Filters(self.follower, tokens)
+        # A call without an alias is two tokens, and must keep its name when it is replaced.
         self.bare_items = {
             item[0] for select in self.follower.selects for item in select.items or () if len(item) == 2
         }
+        # This tells, for each token in an origin, a bound or a constant, whether it is in a subquery.
         self.in_values = {
             token: in_query
             for clause in self.clauses.values()
@@ -92,7 +95,7 @@ class Rewriter:
 
     def _name_subquery(self, brackets: Token) -> None:
         self.source.replace(
-            brackets.end - 1, brackets.end, f") AS {next(self.aliases)}{self._gap(brackets.end)}"
+            brackets.end - 1, brackets.end, f") AS {next(self.aliases)}{self._separator(brackets.end)}"
         )
 
     def _bucket(self, call: Call) -> Job | None:
@@ -102,12 +105,12 @@ class Rewriter:
         width, *others = split(brackets.inner)
         if others and word in self.in_values:
             portable.respell(source, others[0], self.in_values[word])
-        bucket = spellings.bucket(source, call, self.prefixes[0], self._is_shared(width))
-        alias = f" AS time_bucket{self._gap(brackets.end)}" if word in self.bare_items else ""
+        bucket = spellings.bucket(source, call, self.prefixes[0], self._is_width_of_clause(width))
+        alias = f" AS time_bucket{self._separator(brackets.end)}" if word in self.bare_items else ""
         newline = self._newline(word)
         return Job(bucket, newline, lambda sql: source.replace(word.start, brackets.end, sql + alias))
 
-    def _is_shared(self, width: Tokens) -> bool:
+    def _is_width_of_clause(self, width: Tokens) -> bool:
         """Whether a clause on the default grid has this run-time width, so that the call means that grid."""
         widths = (clause.bin_width for clause in self.clauses.values() if not clause.origin)
         words = [token.key or token.text for token in walk(width)]
@@ -174,10 +177,10 @@ class Rewriter:
             between = source.text[before.end : after.start]
             sql += _TRIM_MARK.sub("", between).rstrip(" \t") if between.strip() else ""  # a comment
         if not site.has_alias:
-            sql += f" AS {self._label(site) or next(self.aliases)}{self._gap(end)}"
+            sql += f" AS {self._label(site) or next(self.aliases)}{self._separator(end)}"
         source.replace(start, end, sql)
 
-    def _gap(self, offset: int) -> str:
+    def _separator(self, offset: int) -> str:
         """What keeps an alias that ends here apart from the next word. Jinja's `{%-` would trim a space."""
         text = self.source.text
         if _STARTS_TRIMMED.match(text, offset):

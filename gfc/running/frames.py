@@ -95,8 +95,8 @@ class InputTypes:
     """What a result's columns take over from the frames that went in."""
 
     types: dict[str, Any]  # Arrow's, by column name in lower case
-    own_zone: str | None  # of the time column
-    given_zone: str | None  # by the caller, which overrides each column's own
+    own_zone: str | None  # the zone of the time column
+    given_zone: str | None  # the caller's time_zone, which overrides each column's own
 
 
 def like_the_input(table: Any, types: list[str], inputs: InputTypes) -> Any:

@@ -43,11 +43,7 @@ class StatusLine:
             return
         while not self._stopped.is_set():
             line = f"[{time.monotonic() - start:.0f} s] {cell(self._text)}"
-            print(
-                _CLEAR + line[: shutil.get_terminal_size().columns - 1],
-                end="",
-                file=self._terminal,
-                flush=True,
-            )
+            width = shutil.get_terminal_size().columns - 1
+            print(_CLEAR + line[:width], end="", file=self._terminal, flush=True)
             self._stopped.wait(0.25)
         print(_CLEAR, end="", file=self._terminal, flush=True)

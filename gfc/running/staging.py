@@ -30,7 +30,7 @@ _NULL = type(None)
 
 
 @dataclass
-class _Seen:
+class _ValueKinds:
     """The values of a column that has no fixed type, as on SQLite."""
 
     classes: set[type] = field(default_factory=set)
@@ -59,7 +59,7 @@ class _Seen:
 
 def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[list[Row]]) -> None:
     """Makes a table with the columns c1, c2 and so on. `types` are the other engine's."""
-    seen = [_Seen() for _ in types]
+    seen = [_ValueKinds() for _ in types]
     longest = 0
     with tempfile.TemporaryDirectory(prefix="gfc-") as folder:
         # JSON is the quickest form that Python writes and that tells NULL from empty text.
@@ -74,18 +74,13 @@ def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[li
                     if not classes <= {_NULL, bool, int, float, str}:
                         values = [None if value is None else as_plain(value) for value in values]
                     columns[f"c{number}"] = values
-                longest = max(
-                    longest,
-                    file.write(json.dumps(columns, separators=(",", ":"), check_circular=False) + "\n"),
-                )
+                line = json.dumps(columns, separators=(",", ":"), check_circular=False) + "\n"
+                longest = max(longest, file.write(line))
         lists, selected = {}, []
         for number, (type_, found) in enumerate(zip(types, seen, strict=True), 1):
             name, type_ = f"c{number}", _duckdb_type(type_) or found.type
-            lists[name] = (
-                f"{type_}[]"
-                if found.classes <= {int, float} and type_ in ("BIGINT", "DOUBLE")
-                else "VARCHAR[]"
-            )
+            is_number = found.classes <= {int, float} and type_ in ("BIGINT", "DOUBLE")
+            lists[name] = f"{type_}[]" if is_number else "VARCHAR[]"
             value = f"unhex(unnest({name}))" if type_ == "BLOB" else f"unnest({name})::{type_}"
             selected.append(f"{value} AS {name}")
         options = f"columns = {lists}, format = 'nd', maximum_object_size = {max(longest, 1 << 20)}"

@@ -26,7 +26,7 @@ DEFAULT_ENGINES = ("duckdb", "sqlite")
 class Verdict:
     """The result of `verify`: true if the engines agree. Each is compared with the first."""
 
-    columns: dict[str, list[str]]  # by engine, like the rest
+    columns: dict[str, list[str]]  # This and the other mappings are by the engine's name.
     counts: dict[str, int]
     tolerance: float
     differing: dict[str, int] = field(default_factory=dict)  # how many rows, for the engines that disagree

@@ -49,7 +49,7 @@ class Catalog:
         self.syntax = syntax
         self._tables: dict[str, dict[tuple[str, ...], Table]] = {}  # by name, then by qualifiers
         self._changed: set[str] = set()  # the tables that the script made, which a rollback may undo
-        self._temporary: set[str] = set()  # each hides any lasting table of its name
+        self._temporary: set[str] = set()  # A temporary table hides any other of its name.
         self._models = ModelTypes({})
         if isinstance(schema, ModelTypes):
             self._models = schema
@@ -77,14 +77,13 @@ class Catalog:
         *qualifiers, last = (names.stored(part, self.syntax) for part in name)
         place = (qualifiers[-1] if qualifiers else None, last)
         table = self.find(name) or Table({}, is_complete=False, is_view=True)
-        shape = Shape(
-            (self._known(place, *column) for column in table.columns.items()),
+        return Shape(
+            [self._known(place, *column) for column in table.columns.items()],
             is_complete=table.is_complete,
+            from_schema=table.is_complete and not table.is_from_script,
             rest=() if table.is_complete else (place,),
             is_table=not table.is_view,
         )
-        shape.from_schema = table.is_complete and not table.is_from_script
-        return shape
 
     def model(self, tag: str) -> Shape:
         """What is known of a relation that Jinja names. It may be a view, and may have any other columns."""

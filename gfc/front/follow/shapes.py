@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
@@ -53,28 +53,22 @@ def _as_rendered(place: Stored) -> Stored:
 UNKNOWN = Known("", "")
 
 
+@dataclass(eq=False)
 class Shape:
     """The columns of a relation, as far as they are known."""
 
-    def __init__(
-        self,
-        columns: Iterable[Known] = (),
-        *,
-        is_complete: bool = False,
-        rest: tuple[tuple[str | None, str], ...] = (),
-        is_table: bool = False,
-        exposes: Iterable[Shape] = (),
-    ) -> None:
-        self.columns = list(columns)
-        self.is_complete = is_complete  # the list has every column
+    columns: Sequence[Known] = ()
+    is_complete: bool = False  # the list has every column
+    is_ordered: bool = True  # the list is in the engine's order
+    from_schema: bool = False  # the list comes from a schema, which may be stale
+    rest: tuple[tuple[str | None, str], ...] = ()  # any other column is a copy from such a (database, table)
+    is_table: bool = False  # a second read gives the same rows, cheaply
+    exposes: list[Shape] = field(default_factory=list)  # their order of columns shows in this one's
+
+    def __post_init__(self) -> None:
         if len(self.columns) > _MAX_COLUMNS:
-            self.columns, self.is_complete, rest = [], False, ()
-        self.is_ordered = True  # the list is in the engine's order
-        self.rest = rest  # any column not listed is a copy from one of these (database, table) pairs
-        self.is_table = is_table  # a second read gives the same rows, cheaply
-        self.exposes = list(exposes)  # the shapes whose order of columns shows in this one's
+            self.columns, self.is_complete, self.rest = (), False, ()
         self.order_is_seen = False  # something depends on the whole list of its columns, or their order
-        self.from_schema = False  # the list comes from a schema, which may be stale
         self._by_name: dict[str, Known] = {}
         for column in self.columns:
             first = self._by_name.get(column.identity)
@@ -103,15 +97,8 @@ class Shape:
 
     def derive(self, columns: Iterable[Known] | None = None, *, is_table: bool = True) -> Shape:
         """A shape that shows the same relation, perhaps with these columns, or no longer as a table."""
-        shape = Shape(
-            self.columns if columns is None else columns,
-            is_complete=self.is_complete,
-            rest=self.rest,
-            is_table=is_table and self.is_table,
-            exposes=[self],
-        )
-        shape.is_ordered, shape.from_schema = self.is_ordered, self.from_schema
-        return shape
+        shown = self.columns if columns is None else list(columns)
+        return replace(self, columns=shown, is_table=is_table and self.is_table, exposes=[self])
 
     def mark_order_seen(self) -> None:
         """Notes that something depends on the whole list of columns."""
@@ -157,15 +144,14 @@ def side_by_side(shapes: list[Shape]) -> Shape:
     if len(shapes) == 1:
         return shapes[0].derive()
     unknown = [shape for shape in shapes if not shape.is_complete]
-    joined = Shape(
-        (column for shape in shapes for column in shape.columns),
+    return Shape(
+        [column for shape in shapes for column in shape.columns],
         is_complete=not unknown,
+        is_ordered=all(shape.is_ordered for shape in shapes),
+        from_schema=any(shape.from_schema for shape in shapes),
         rest=_all_of([shape.rest for shape in unknown]),
         exposes=shapes,
     )
-    joined.is_ordered = all(shape.is_ordered for shape in shapes)
-    joined.from_schema = any(shape.from_schema for shape in shapes)
-    return joined
 
 
 def stacked(shapes: list[Shape]) -> Shape:
@@ -212,4 +198,4 @@ def renamed(shape: Shape, new: list[Known]) -> Shape:
     columns = [
         old._replace(name=to.name, identity=to.identity) for old, to in zip(shape.columns, new, strict=False)
     ]
-    return shape.derive(columns + shape.columns[len(new) :])
+    return shape.derive([*columns, *shape.columns[len(new) :]])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from gfc.front.lex.source import Block, Edit, Source, splice
@@ -43,32 +43,24 @@ def _is_quoted(text: str, offset: int) -> bool:
 @lru_cache(maxsize=4)  # a dbt model is compiled once for each target
 def _read(text: str) -> tuple[Sequence[tuple[int, int]], bool]:
     """The spans of the tags up to the first mistake, and whether there is none."""
-    from jinja2 import TemplateSyntaxError
-
-    tags: list[tuple[int, int]] = []
-    try:
-        tags.extend(_tags(text))
-    except TemplateSyntaxError:
-        return tags, False
-    return tags, True
-
-
-def _tags(text: str) -> Iterator[tuple[int, int]]:
     from jinja2 import Environment, TemplateSyntaxError
 
-    text = text.replace("\r", " ")  # the lexer would drop it
+    text = text.replace("\r", " ")  # Jinja's lexer would drop it.
+    tags: list[tuple[int, int]] = []
     position, start = 0, None
-    for _, kind, value in Environment(keep_trailing_newline=True).lex(text):
-        # The lexer also drops the white space beside `{%-`, so find each token again.
-        value = value.strip()
-        position = text.index(value, position) + len(value)
-        if kind.endswith("_begin") or kind == "raw_end":
-            start = position - len(value)
-        if start is not None and (kind.endswith("_end") or kind == "raw_begin"):
-            yield start, position
-            start = None
-    if start is not None:
-        raise TemplateSyntaxError("unclosed tag", 1)
+    try:
+        for _, kind, value in Environment(keep_trailing_newline=True).lex(text):
+            # The lexer also drops the white space beside `{%-`, so find each token again.
+            value = value.strip()
+            position = text.index(value, position) + len(value)
+            if kind.endswith("_begin") or kind == "raw_end":
+                start = position - len(value)
+            if start is not None and (kind.endswith("_end") or kind == "raw_begin"):
+                tags.append((start, position))
+                start = None
+    except TemplateSyntaxError:
+        return tags, False
+    return tags, start is None
 
 
 def _pair(text: str, spans: list[tuple[int, int]]) -> list[Block]:

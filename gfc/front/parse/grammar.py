@@ -85,6 +85,8 @@ def _node(tree: Any) -> Any:
 
 
 class _Feeder:
+    """One parse. It tries the terminals that the parser could take next, so no word is reserved."""
+
     def __init__(self, source: Source, rule: str) -> None:
         self.source = source
         grammar, self.keywords = _grammar()

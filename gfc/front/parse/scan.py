@@ -95,7 +95,7 @@ class _Scanner:
         alias, after = alias_at(tokens, index + 3)
         if _is_condition(done, start):
             start = self._take_join(site, done, start)
-            if _has_condition(tokens, after, []):  # it belongs to a join that is still open
+            if _has_condition(tokens, after, []):  # A second condition means nested joins.
                 raise ambiguous(source, site)
         site.has_alias = alias is not None and not (alias.is_jinja and self._is_on_new_line(clause[2], alias))
         self._check_place(site, done, start, is_top)

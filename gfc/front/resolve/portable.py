@@ -27,12 +27,12 @@ def respell(source: Source, tokens: Tokens, may_be_date: bool, in_query: bool = 
     index = 0
     while index < len(tokens):
         if source.syntax.has_time_types:
-            index = _with_types(source, tokens, index, in_query)
+            index = _respell_typed(source, tokens, index, in_query)
         else:
-            index = _as_text(source, tokens, index, may_be_date, in_query)
+            index = _respell_as_text(source, tokens, index, may_be_date, in_query)
 
 
-def _with_types(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
+def _respell_typed(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
     token, end = tokens[index], index + times.type_length(tokens, index)
     if (
         token.key in ("TIMESTAMP", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ")
@@ -86,7 +86,7 @@ def _is_string(tokens: Tokens, index: int) -> bool:
     return index < len(tokens) and tokens[index].kind is Is.STRING
 
 
-def _as_text(source: Source, tokens: Tokens, index: int, may_be_date: bool, in_query: bool) -> int:
+def _respell_as_text(source: Source, tokens: Tokens, index: int, may_be_date: bool, in_query: bool) -> int:
     """Where times are text, `current_date - 7` would silently be a number: read an operand and its shifts."""
     end = _operand_end(tokens, index)
     operand = tokens[index:end]

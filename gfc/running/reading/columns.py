@@ -67,7 +67,7 @@ class TextSource:
     columns: Mapping[str, str]  # by name, the SQL that gives the text
     place: Callable[[str], str]
     strings: Set[str]  # the columns where the file itself says that "12" is no number
-    has_semicolons: bool  # which go with decimal commas
+    has_semicolons: bool  # Semicolons between fields suggest that the decimal mark is a comma.
     wanted: Wanted
 
     def readings(self, spelling: Spelling, is_guess: bool) -> dict[str, Reading]:

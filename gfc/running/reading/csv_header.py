@@ -27,7 +27,7 @@ class Wanted:
     words: Set[str]
     types: Mapping[str, str]  # the likely type of each column that a clause orders by or interpolates
     keys: Set[str]  # the columns that name a series
-    matched: Set[str]  # those too, and any that a key is made from, or that rows are grouped or joined by
+    matched: Set[str]  # the keys, the columns that they are made from, and any in GROUP BY or a join
 
 
 @dataclass(frozen=True)

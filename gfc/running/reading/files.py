@@ -34,6 +34,8 @@ _REJECTED = {
 
 @dataclass
 class Data:
+    """A table that has been read into DuckDB."""
+
     select: str  # from a table or a Parquet file, so it is quick to run again
     columns: dict[str, str]  # DuckDB's types
     notes: dict[str, str]  # by column: why it is text
@@ -71,11 +73,8 @@ class Reader:
         except (OSError, EOFError, zlib.error) as error:
             raise Error(f"cannot read {self._path}: {getattr(error, 'strerror', None) or error}") from None
         except EngineError as error:
-            reason = (
-                error.message.removeprefix("duckdb: ")
-                .split("\n")[0]
-                .replace(str(self._copy), str(self._path))
-            )
+            reason = error.message.removeprefix("duckdb: ").split("\n")[0]
+            reason = reason.replace(str(self._copy), str(self._path))
             raise Error(f"cannot read {self._path}: {reason}") from None
         finally:
             self._copy.unlink(missing_ok=True)
@@ -110,13 +109,8 @@ class Reader:
                 raise Error(f"{self._path} is empty, so its columns are not known")
             if not (_JSON_START.match("".join(head)) or self._path.suffix.lower() in (".jsonl", ".ndjson")):
                 header = find_header(str(self._path), head, self._wanted)
-            if (
-                header
-                and header.last_line == 1
-                and all(header.names)
-                and not is_packed
-                and _is_plain(self._path)
-            ):
+            can_guess = header is not None and all(header.names)
+            if header and can_guess and header.last_line == 1 and not is_packed and _is_plain(self._path):
                 with suppress(Error):
                     return self._csv(header, self._path, is_guess=True)
             # DuckDB trips over mixed line ends, a BOM and titles, so it reads a copy without them.
@@ -124,7 +118,7 @@ class Reader:
             with self._copy.open("w", encoding="utf-8") as copy:
                 copy.writelines(head[self._lines_skipped :])
                 shutil.copyfileobj(file, copy, 1 << 20)
-        if header and all(header.names):
+        if header and can_guess:
             with suppress(Error):
                 return self._csv(header, self._copy, is_guess=True)
         return self._csv(header, self._copy, is_guess=False) if header else self._json()
@@ -200,15 +194,15 @@ class Reader:
         clashes = f"SELECT min(key), max(key) FROM ({keys}) GROUP BY lower(key) HAVING count(*) > 1"
         for one, other in self._duckdb.query(clashes).rows():
             raise Error(
-                f"{self._place(f'{one}')}: the keys {one} and {other} differ only in letter case", "use one"
+                f"{self._place(one)}: the keys {one} and {other} differ only in letter case", "use one"
             )
 
     def _typed(
         self,
         source: str,
         fields: Mapping[str, str],
-        texts: Set[str],
-        strings: Set[str] = frozenset(),
+        texts: Set[str],  # the columns whose type gfc must work out
+        strings: Set[str] = frozenset(),  # those of them that may be times, but not numbers
         has_semicolons: bool = False,
         is_guess: bool = False,
     ) -> Data:
