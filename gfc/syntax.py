@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import NamedTuple
@@ -51,7 +52,8 @@ class Syntax:
     text_type: str = "TEXT"
     double_type: str = "DOUBLE PRECISION"
     bare_decimal: tuple[int, int] | None = None  # the precision and scale that DECIMAL alone has
-    shift_time: str | None = None  # where there are no intervals: `{time}` moved by `{seconds}`
+    # Where there are no intervals: the SQL of a time moved by some seconds, which may be known to be whole.
+    shift_time: Callable[[str, str, bool], str] | None = None
 
     def quote(self, name: str) -> str:
         mark = self.name_quote

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from gfc import ir
 from gfc.ir import Kind, Length, Unit
 from gfc.plan.clock import DAY, SECOND, Clock, Moment, PerGap, Reading, one_if_less
-from gfc.plan.grids import Calendar, Even, Grid
+from gfc.plan.grids import MEAN_MONTH, Calendar, Even, Grid
 from gfc.plan.scope import Scope, stale
 from gfc.plan.target import Target
 from gfc.sql.nodes import (
@@ -69,6 +69,8 @@ class Axis:
     def __init__(self, scope: Scope, target: Target, time: Col, grid: ir.Grid) -> None:
         self.scope, self.target, self.time, self.zone = scope, target, time, grid.zone
         self.is_time = grid.bin_width.unit is not Unit.STEPS
+        if self.is_time:
+            scope.legend |= {DAY: "a day", MEAN_MONTH: "a mean month"}
         self.bin_width = self.size(grid.bin_width, "BIN WIDTH")
         if time.type:
             check_type(scope, target, time)
@@ -98,6 +100,8 @@ class Axis:
         if length.unit is not Unit.NANOS:
             return Moment(count * length.amount)
         micros, nanos = divmod(length.amount, 1000)
+        if micros > SECOND and not length.factor:
+            self.scope.legend |= {micros: str(length).lower(), micros - 1: "rounds down"}
         return Moment(count * micros + count * nanos // 1000, count * nanos % 1000)
 
     def instant(self, wall: Expr) -> Expr:

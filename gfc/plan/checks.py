@@ -7,7 +7,7 @@ from gfc.plan.axis import check_type
 from gfc.plan.clock import DAY
 from gfc.plan.readings import Readings
 from gfc.plan.scope import Check, column_of
-from gfc.sql.nodes import TRUE, any_of, call, floor_mod
+from gfc.sql.nodes import TRUE, any_of, call, floor_mod, in_hundreds, noted
 from gfc.sql.steps import Step, scalar
 
 
@@ -36,8 +36,11 @@ def _check_types(readings: Readings) -> None:
 def _check_templates(readings: Readings) -> None:
     """The front end cannot tell whether Jinja repeats a column."""
     clause = readings.clause
-    columns = [clause.time, *clause.partition, *(fill.column for fill in clause.fills)]
-    for group in (columns, [column for column in (clause.bin_start, clause.is_generated) if column]):
+    own = [clause.time, *clause.partition]
+    filled, aggregated = (
+        [*own, *(each.column for each in items)] for items in (clause.fills, clause.aggregates)
+    )
+    for group in (filled, aggregated, [*filter(None, (clause.bin_start, clause.is_generated))]):
         for templated in (each for each in group if each.templated):
             others = (call("lower", other.label) for other in group if other is not templated)
             is_twice = any_of(call("lower", templated.label).eq(other) for other in others)
@@ -53,8 +56,8 @@ def _mention_unread(readings: Readings) -> None:
     unread = [fill.column for fill in clause.fills if fill.method in methods]
     if not any(fill.method.reads_neighbours for fill in clause.fills):
         unread += [key.column for key in clause.tie_break]
-    if unread:
-        readings.checked.where &= call("coalesce", TRUE, *(column_of(each).is_null() for each in unread))
+    for some in in_hundreds([column_of(each).is_null() for each in unread]):
+        readings.checked.where &= noted(call("coalesce", TRUE, *some), "reports a misspelt column")
 
 
 def _check_weeks(readings: Readings) -> None:

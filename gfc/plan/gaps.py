@@ -14,7 +14,6 @@ from gfc.sql.nodes import (
     TRUE,
     ZERO,
     Expr,
-    Number,
     call,
     case,
     choose,
@@ -79,8 +78,6 @@ def _measure(readings: Readings, search: Search, has_blank: bool) -> Series:
     first_bin, last_bin = readings.scope.fresh("first_bin"), readings.scope.fresh("last_bin")
     first, last, is_short = _span(readings, search, has_blank)
     search.about = "Numbers the first and the last bin that each row must add."
-    if isinstance(grid, Even) and isinstance(grid.bin_width, Number):
-        search.about += f" The width of a bin is {grid.bin_width.value}."
     if readings.carries_rows:
         first, last = named("first_added", first), named("last_added", last)
         has_time = (clause.start, clause.end) == (None, None) or ~readings.stamp.is_null()

@@ -64,7 +64,7 @@ class Search:
     previous: dict[Col, Col] = field(default_factory=dict)  # each holds a column of the row before
     following: dict[Col, Col] = field(default_factory=dict)
     measures: dict[Col, Expr] = field(default_factory=dict)  # computed from those two
-    about: str = "Tells input rows from bins."  # the comment on `measures`
+    about: str = "Marks the rows that lack a value."  # the comment on `measures`
     last_bin: Col | None = None  # one of `measures`; a row where it is NULL is no gap
     is_gap: Expr = TRUE
     # Where only the rows beside a gap matter: each row's bin, and a test of whether it is on that bin's
@@ -214,5 +214,5 @@ def in_one_window(search: Search, last_known: str, next_known: str, more: Callab
         later = call("coalesce", lookup.value, over(form(next_known, lookup.value), in_order))
         columns[lookup.result] = over(form(last_known, lookup.value), earlier) if lookup.is_earlier else later
     columns |= more(in_order)
-    pairs = search.rows.then("pairs", "Gives each row the time before it, and the nearest values.", columns)
+    pairs = search.rows.then("pairs", "Gives each row what it needs of the rows around it.", columns)
     return search.cut(search.measure(pairs).filtered(search.is_gap))

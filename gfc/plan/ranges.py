@@ -47,6 +47,7 @@ def _ranges(readings: Readings, subquery: str) -> tuple[Step, list[Moment], Col,
     clause, scope, time = readings.clause, readings.scope, readings.time
     source = Table(Raw(subquery), scope.prefix + "each", tuple(readings.keys), is_open=True)
     listed = Step("listed", "The series to fill, and their bounds.", source, is_sealed=True)
+    listed.columns = {key: readings.target.key_like(scope, key) for key in readings.keys}
     # Later steps take the type of a time from this column, or the spelling of some time of the input.
     latest = form("(SELECT max({}) FROM {} AS i)", Raw(f"i.{time.sql}"), Ref(scope.input))
     listed.columns[time] = latest if readings.clock.sample(latest) else scope.probe(time)

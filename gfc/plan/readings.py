@@ -23,7 +23,8 @@ class Readings:
         self.clause, self.target, relation = clause, target, clause.relation
         self.is_plain = not clause.one_row_per_bin  # the input's rows are returned too
         # An input that is not known to be a table may differ on a second read.
-        self.carries_rows = self.is_plain and not relation.is_table and not target.can_store
+        is_known = relation.is_table and relation.columns is not None
+        self.carries_rows = self.is_plain and not is_known and not target.can_store
         own = [*clause.partition, clause.time]
         if not clause.aggregates:
             own += [*(key.column for key in clause.tie_break), *(fill.column for fill in clause.fills)]
@@ -31,12 +32,12 @@ class Readings:
             own += relation.columns or ()
         made = [clause.bin_start, clause.is_generated, *(each.column for each in clause.aggregates)]
         self.scope = scope = Scope(clause.prefix, [*own, *filter(None, made)])
-        scope.alias = "i" * relation.is_correlated
+        scope.alias = f"{clause.prefix}i" * relation.is_correlated
         scope.reserve(each.sql for each in clause.aggregates)
         self.keys, self.time = [column_of(key) for key in clause.partition], column_of(clause.time)
         self.columns = list(dict.fromkeys(map(column_of, own)))
         for column in self.columns:
-            scope.add_blank(column)
+            scope.blanks[column] = scope.over_no_rows(f"{scope.alias}." * bool(scope.alias) + column.sql)
         self.passes_filters = self._passes_filters()
         scope.may_fence = bool(target.spelling.fence) and not self.passes_filters
         self._read_input()
@@ -114,9 +115,12 @@ class Readings:
         groups.group_by = list(groups.columns)
         earliest = call("min", self.time)  # it stands for the column's type, or its spelling
         groups.columns[self.time] = clock.sample(earliest) or earliest
+        keys = ", ".join(key.sql for key in self.keys)
         for aggregate in self.clause.aggregates:
             groups.columns[column_of(aggregate.column)] = Raw(aggregate.sql)
-            scope.add_blank(column_of(aggregate.column), aggregate.sql, alias)
+            # Over no rows a formula could fail, as by dividing by a count, so it is not left to run.
+            ending = "" if aggregate.function else f" GROUP BY {keys}" if keys else " HAVING FALSE"
+            scope.blanks[column_of(aggregate.column)] = scope.over_no_rows(aggregate.sql, alias, ending)
             scope.aggregates.add(column_of(aggregate.column))
         self.checked.source = groups
         stamp = clock.stamp_of(self.grid.start(number))

@@ -46,6 +46,7 @@ class Scope:
         self.shared: dict[
             Expr, Step
         ] = {}  # steps that a target makes once for several columns, by their source
+        self.legend: dict[int, str] = {}  # what the large numbers in the SQL stand for
         self.aggregates: set[Col] = set()
         self.input = Step("input", "The rows to fill.", is_whole=True, is_sealed=True)
         self.blanks: dict[Col, Expr] = {}  # for a column, a SELECT of its type that reads no row
@@ -57,16 +58,13 @@ class Scope:
     def read(self, columns: Iterable[Col] = (), alias: str = "") -> Table:
         return Table(Ref(self.input), alias or self.alias, tuple(columns), is_open=True)
 
-    def add_blank(self, column: Col, value: str = "", alias: str = "") -> None:
-        """`value` is an aggregate of the input. Without one, the column is the input's own."""
+    def over_no_rows(self, value: str, alias: str = "", ending: str = "") -> Expr:
         alias = alias or self.alias
-        own = Raw(value or f"{alias}{'.' * bool(alias)}{column.sql}")
-        self.blanks[column] = form(
-            "SELECT {} FROM {}{} WHERE FALSE", own, Ref(self.input), Raw(alias and f" AS {alias}")
-        )
+        source = Ref(self.input), Raw(alias and f" AS {alias}")
+        return form("SELECT {} FROM {}{} WHERE FALSE{}", Raw(value), *source, Raw(ending))
 
     def probe(self, column: Col) -> Expr:
-        """Has the column's type. It is NULL, or an aggregate's value over no rows."""
+        """Has the column's type. It is NULL, or the 0 of a count."""
         return form("({})", self.blanks[column])
 
     def stem(self, column: Col) -> str:

@@ -28,6 +28,7 @@ from gfc.sql.nodes import (
     given,
     listed,
     named,
+    noted,
     once,
     op,
     text,
@@ -112,6 +113,10 @@ class Target(ABC):
     @abstractmethod
     def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
         """Gives a value of that kind the column's type. One that does not fit is an error, or NULL."""
+
+    def key_like(self, scope: Scope, key: Col) -> Expr:
+        """A key that FOR EACH lists, in the type of the input's. By default a UNION finds a common one."""
+        return key
 
     def whole_number(self, value: Expr) -> Expr:
         """A number or text as a BIGINT, or NULL if it is no whole number."""
@@ -211,7 +216,8 @@ class Target(ABC):
 
 def stale_list_guard(relation: ir.Relation, source: Table, appended: dict[Col, Expr]) -> list[Step]:
     """A last branch without rows. It fails if the table has gained a column that the schema lacks."""
-    return [whole(source, {STAR: Raw("*")} | appended, FALSE)] if relation.may_have_more else []
+    star = noted(Raw("*"), "fails if the table has a column that the schema lacks")
+    return [whole(source, {STAR: star} | appended, FALSE)] if relation.may_have_more else []
 
 
 def name_is_taken(column: Col) -> str:

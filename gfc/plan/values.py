@@ -10,7 +10,7 @@ from gfc.plan.neighbours import is_missing
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
 from gfc.plan.target import Line
-from gfc.sql.nodes import FALSE, NULL, ZERO, Col, Expr, Number, call, case, choose, named, once
+from gfc.sql.nodes import FALSE, NULL, ZERO, Col, Expr, Number, call, case, choose, form, named, once
 from gfc.syntax import NUMBERS
 
 
@@ -24,7 +24,8 @@ def values_of(readings: Readings, bins: Bins) -> dict[Col, Expr]:
         column = column_of(aggregate.column)
         empty: Expr = Number(0) if aggregate.function == "count" else NULL
         if not aggregate.function and column.sql not in filled:
-            empty = once(f"{readings.scope.stem(column)}_of_none", readings.scope.probe(column))
+            of_none = readings.scope.over_no_rows(aggregate.sql, clause.relation.label or "")
+            empty = once(f"{readings.scope.stem(column)}_of_none", form("({})", of_none))
         own = _at_time(readings, bins, column, is_null_a_value=True)
         values[column] = (
             case(own, (bins.has_row, NULL), otherwise=empty)

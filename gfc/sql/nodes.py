@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -305,6 +305,16 @@ def all_of(conditions: Iterable[Operand]) -> Expr:
 
 def any_of(conditions: Iterable[Operand]) -> Expr:
     return op("OR", *conditions)
+
+
+def in_hundreds(args: Sequence[Expr]) -> list[Sequence[Expr]]:
+    """Postgres and SQLite take about that many arguments in a call."""
+    return [args[at : at + 100] for at in range(0, len(args), 100)]
+
+
+def noted(value: Expr, why: str) -> Expr:
+    """With a comment for the reader of the SQL. `why` is never a user's text."""
+    return form(f"/* {why} */\n{{:operand}}", value)
 
 
 def floor_div(left: Expr, right: Operand) -> Expr:

@@ -99,7 +99,7 @@ def name_repeats(query: Query) -> None:
         step.change_expressions(shorten)
         for number, layer in enumerate(layers, 1):
             role = f"{step.role or 'branch'}_parts{number if len(layers) > 1 else ''}"
-            step.source = Step(role, "Names the parts of a formula in a later step.", step.source, layer)
+            step.source = Step(role, "Computes once what a later step would repeat.", step.source, layer)
             if number == 1 and not columns_in(step.where) & {each for other in layers for each in other}:
                 step.source.where, step.where = step.where, TRUE
         if step.passes_on and not (step.is_stored or step.branches):

@@ -77,7 +77,7 @@ def print_query(query: Query, spelling: Spelling, new_line: str) -> str:
     steps, taken = in_order(query.result), set[str]()
     readers = Counter(each for step in steps for each in step.inputs())
     feeding = {each for step in steps if readers[step] > 1 for each in in_order(step)}
-    printer = _Printer(spelling)
+    printer = _Printer(spelling, query.legend)
     ctes: list[Piece] = []
     for step in steps:
         if step.role:
@@ -91,7 +91,8 @@ def print_query(query: Query, spelling: Spelling, new_line: str) -> str:
 
 
 class _Printer:
-    def __init__(self, spelling: Spelling) -> None:
+    def __init__(self, spelling: Spelling, legend: Mapping[int, str] = {}) -> None:
+        self.legend, self.unexplained = legend, dict[int, str]()  # each select explains a number once
         self.spelling, self.operations = spelling, {**_USUAL, **spelling.operations}
         self.names: dict[Step, str] = {}
         self.given: dict[Step, list[Col]] = {}  # each printed step's columns
@@ -127,7 +128,7 @@ class _Printer:
             for column in (source.columns if source else ())
             if column.key in clashes or (source and source.alias) or (clashes and column.is_templated)
         }
-        self.windows = {}
+        self.windows, self.unexplained = {}, dict(self.legend)
         shared = Counter(each for value in step.columns.values() for each in _windows_in(value))
         definitions = []
         for window in (each for each in shared if shared[each] > 1):
@@ -194,7 +195,10 @@ class _Printer:
             case nodes.Raw() if node.sql.startswith(("-", "+")):  # a user's signed number
                 return node.sql, _PRODUCT
             case nodes.Number():
-                return str(node.value), _ATOM if node.value >= 0 else _PRODUCT
+                meaning = self.unexplained.pop(node.value, "")
+                return str(node.value) + (
+                    meaning and f" /* {meaning} */"
+                ), _ATOM if node.value >= 0 else _PRODUCT
         return self.atom(node), _ATOM
 
     def atom(self, node: Expr) -> Piece:
@@ -236,7 +240,8 @@ class _Printer:
         inner = {_OR: _NOT, _OTHER: _ATOM}.get(level, level + 1)
         operands = [self.operand(first, level if level >= _SUM else inner)]
         operands += [self.operand(other, inner) for other in others]
-        gap: Piece = " " if level == _TEST else Break(" ", 1)
+        is_short = level == _TEST or all(isinstance(other, nodes.Number | Col) for other in others)
+        gap: Piece = " " if is_short else Break(" ", 1)
         return Group(*between(operands, gap, f"{name} ")), level
 
     def filled(self, node: Form) -> Iterator[Piece]:

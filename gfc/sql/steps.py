@@ -165,3 +165,4 @@ class Query:
     column_prefix: str  # of the names that passes make
     taken: set[str]  # names that those must not be
     blank: Step | Table  # one row, whose columns have the types of those in a `Once`
+    legend: dict[int, str]  # what the large numbers stand for

@@ -614,7 +614,14 @@ def test_sqlalchemy_binds_only_the_users_parameters(bench, postgres_url, zone, s
 @not_on("spark")
 @pytest.mark.parametrize(
     ("method", "count"),
-    [("LINEAR", 150), ("LINEAR", 200), ("FFILL", 450), ("CONSTANT 7", 450)],
+    [
+        ("LINEAR", 150),
+        ("LINEAR", 200),
+        ("FFILL", 130),
+        ("FFILL", 450),
+        ("CONSTANT 7", 130),
+        ("CONSTANT 7", 450),
+    ],
 )
 def test_very_many_filled_columns_work_or_meet_a_stated_limit(bench, method, count, schema):
     columns = {f"v{at}": "int" for at in range(count)} | {"ts": "timestamp"}

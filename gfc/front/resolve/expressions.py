@@ -30,6 +30,10 @@ def check(source: Source, tokens: Tokens, is_outer: Callable[[list[str]], bool])
             return
         hint = "Write a literal, or one expression without input columns."
         raise source.error(tokens[0], f"{source.brief(tokens)} does not read as one value", hint) from None
+    # With two arguments, SQLite's min and max are no aggregates.
+    if not tree.find(exp.Window) and any(not each.expressions for each in tree.find_all(exp.Min, exp.Max)):
+        hint = "Aggregate in a subquery: (SELECT min(ts) FROM t), or that of FOR EACH."
+        raise source.error(tokens[0], "this value cannot be an aggregate", hint)
     for column in tree.find_all(exp.Column):
         parts = [part.name for part in column.parts]
         # Spark writes `timestampadd(HOUR, ...)`.

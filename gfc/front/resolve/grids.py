@@ -182,7 +182,7 @@ class Axis:
             time = times.literal(source, string, type_word)
             self._check_step(tokens, time.wall, what)
             return time
-        return values.expression(source, tokens, is_outer, may_be_date=not self.is_integer)
+        return values.expression(source, tokens, is_outer, not self.is_integer, is_point=True)
 
     def bounds(
         self, start: Tokens | None, end: Tokens | None, is_outer: values.IsOuter

@@ -16,11 +16,13 @@ from gfc.ir import DAY_NANOS, TimeLiteral
 _JOINS_OPERAND = word_set("+ - * / % || :: COLLATE FILTER IN OVER")
 
 
-def respell(source: Source, tokens: Tokens, may_be_date: bool, in_query: bool = False) -> None:
+def respell(
+    source: Source, tokens: Tokens, may_be_date: bool, in_query: bool = False, *, is_point: bool = False
+) -> None:
     """Records the replacements in `source`."""
     for token in tokens:
         if token.inner and not token.is_site and not source.is_replaced(token):
-            respell(source, token.inner, may_be_date, in_query or token.is_query)
+            respell(source, token.inner, may_be_date, in_query or token.is_query, is_point=is_point)
     for before, after in pairwise(tokens):
         if before.key == "-" and after.is_jinja:  # a negative value would start a comment
             source.replace(before.start, before.end, "- ")
@@ -29,7 +31,7 @@ def respell(source: Source, tokens: Tokens, may_be_date: bool, in_query: bool = 
         if source.syntax.has_time_types:
             index = _respell_typed(source, tokens, index, in_query)
         else:
-            index = _respell_as_text(source, tokens, index, may_be_date, in_query)
+            index = _respell_as_text(source, tokens, index, may_be_date, in_query, is_point)
 
 
 def _respell_typed(source: Source, tokens: Tokens, index: int, in_query: bool) -> int:
@@ -86,7 +88,9 @@ def _is_string(tokens: Tokens, index: int) -> bool:
     return index < len(tokens) and tokens[index].kind is Is.STRING
 
 
-def _respell_as_text(source: Source, tokens: Tokens, index: int, may_be_date: bool, in_query: bool) -> int:
+def _respell_as_text(
+    source: Source, tokens: Tokens, index: int, may_be_date: bool, in_query: bool, is_point: bool
+) -> int:
     """Where times are text, `current_date - 7` would silently be a number: read an operand and its shifts."""
     end = _operand_end(tokens, index)
     operand = tokens[index:end]
@@ -94,7 +98,10 @@ def _respell_as_text(source: Source, tokens: Tokens, index: int, may_be_date: bo
         raise source.error(tokens[index], "an interval cannot come first here", "Write time + INTERVAL ....")
     typed = times.typed_string(operand)
     is_now = keys(operand) == ["NOW", "("] and not operand[1].inner
-    sql = source.raw([typed[1]]) if typed else "current_timestamp" if is_now else source.sql(operand)
+    is_now = is_now or keys(operand) == ["CURRENT_TIMESTAMP"]
+    # Without the Z, a bound would be read as a time in the clause's zone.
+    now = "(current_timestamp || 'Z')" if is_point else "current_timestamp"
+    sql = source.raw([typed[1]]) if typed else now if is_now else source.sql(operand)
     string = typed[1] if typed else operand[0] if _is_string(operand, 0) else None
     known = times.literal(source, string) if string and times.looks_iso(string) else None
     is_date = (typed and typed[0] == "DATE") or _is_date(operand)
@@ -120,7 +127,10 @@ def _respell_as_text(source: Source, tokens: Tokens, index: int, may_be_date: bo
         else:
             count = _decimal(amount.elapsed / 10**9)
             seconds = f"' || (({source.sql(amount.factor)}) * {count}) || '" if amount.factor else count
-            sql, known = source.syntax.shift_time.format(time=sql, seconds=seconds), None
+            sql, known = (
+                source.syntax.shift_time(sql, seconds, not (amount.factor or amount.elapsed % 10**9)),
+                None,
+            )
         is_date, end = is_date and not amount.elapsed % DAY_NANOS, stop
         if is_date and in_query:  # where it may be compared, as text, with a column of dates
             sql = f"date({sql})"
@@ -165,7 +175,6 @@ def _plus_days(source: Source, tokens: Tokens, sql: str, start: int) -> tuple[st
 def _refuse_number(source: Source, tokens: Tokens, start: int, end: int, is_time: bool) -> None:
     """Arithmetic and casts read the text '2026-01-31' as the number 2026."""
     first = tokens[start]
-    is_time = is_time or first.key == "CURRENT_TIMESTAMP"
     if is_time and (key_at(tokens, end) in ("+", "-") or key_at(tokens, start - 1) in ("+", "-")):
         message = "this target can only add an interval to a time, or a number of days to a date"
         raise source.error(first, message, "Write the time first, as in now() - INTERVAL 7 DAYS.")

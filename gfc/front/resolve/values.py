@@ -28,7 +28,9 @@ def signed_number(tokens: Tokens) -> Fraction | None:
     return intervals.number("".join(token.text for token in tokens))
 
 
-def expression(source: Source, tokens: Tokens, is_outer: IsOuter, may_be_date: bool = False) -> Expression:
+def expression(
+    source: Source, tokens: Tokens, is_outer: IsOuter, may_be_date: bool = False, *, is_point: bool = False
+) -> Expression:
     """A value that is not a literal."""
     for token in tokens:
         if token.kind is Is.BLOCK:
@@ -38,7 +40,7 @@ def expression(source: Source, tokens: Tokens, is_outer: IsOuter, may_be_date: b
         from gfc.front.resolve import expressions, portable
 
         expressions.check(source, tokens, is_outer)
-        portable.respell(source, tokens, may_be_date)
+        portable.respell(source, tokens, may_be_date, is_point=is_point)
     return Expression(source.sql(tokens))
 
 

@@ -13,7 +13,7 @@ from gfc.plan.exact import exactly
 from gfc.plan.neighbours import Search
 from gfc.plan.scope import Check, Scope, first_message
 from gfc.plan.target import JOINING_PASSES, UNITED, Line, Result, Target, name_is_taken
-from gfc.sql.nodes import TRUE, Col, Expr, Op, Raw, call, cast, choose, form, text
+from gfc.sql.nodes import TRUE, Col, Expr, Op, Raw, call, cast, choose, fail, form, noted, text
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling, with_colons
 from gfc.sql.steps import STAR, Step, union, whole
@@ -25,7 +25,9 @@ from gfc.targets.duckdb.clock import DuckDBClock
 
 def _zero_unless(checks: Sequence[Check]) -> Expr:
     """Fails by a cast, which quotes the message: error() is not allowed where a constant must stand."""
-    return cast(first_message(checks, "0"), "INT")
+    return noted(
+        cast(first_message(checks, "0"), "INT"), "the cast raises the message, before any row is read"
+    )
 
 
 class DuckDB(Target):
@@ -57,7 +59,6 @@ class DuckDB(Target):
             "sign": lambda value: cast(
                 call("sign", value), "INT"
             ),  # a TINYINT would narrow a literal beside it
-            "ratio": Expr.__truediv__,
             "fail": lambda message: call("error", message),
         },
     )
@@ -77,6 +78,12 @@ class DuckDB(Target):
 
     def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
         return call("try", types.cast_like(value, column)) if or_null else types.cast_like(value, column)
+
+    def key_like(self, scope: Scope, key: Col) -> Expr:
+        typed = call("cast_to_type", key, scope.probe(key))
+        return choose(
+            typed.ne(key), fail(f"FOR EACH lists a value that {key.label} cannot hold:", key), typed
+        )
 
     def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock:
         return DuckDBClock(scope, time, grid)

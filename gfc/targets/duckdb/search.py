@@ -150,7 +150,7 @@ def _by_scanning(search: Search, pairs: Pairs, rows: Step) -> Step:
         else each.column
         for each in pairs.lookups
     }
-    about = "The pairs that must look further, with the time of each value."
+    about = "The pairs that must look further for a value."
     rows = rows.then(
         "hard", about, {column: each.value for each, column in values.items() if column != each.column}
     )

@@ -18,7 +18,8 @@ _NAMES = {
 
 def is_kind(like: Expr, *kinds: Kind) -> Expr:
     names = "|".join(_NAMES[kind] for kind in kinds)
-    return op("~" if "|" in names or "." in names else "=", call("typeof", like), names)
+    is_pattern = "|" in names or "." in names
+    return op("~", call("typeof", like), f"^({names})$") if is_pattern else call("typeof", like).eq(names)
 
 
 def cast_like(value: Expr, column: Col) -> Expr:

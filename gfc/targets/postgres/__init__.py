@@ -9,7 +9,24 @@ from gfc.ir import Kind
 from gfc.plan.clock import Clock
 from gfc.plan.scope import Scope
 from gfc.plan.target import Line, Result, Target
-from gfc.sql.nodes import Col, Expr, Once, Op, call, cast, choose, form, once, text, walk
+from gfc.sql.nodes import (
+    NULL,
+    Col,
+    Expr,
+    Once,
+    Op,
+    any_of,
+    call,
+    cast,
+    choose,
+    form,
+    in_hundreds,
+    noted,
+    once,
+    text,
+    walk,
+)
+from gfc.sql.passes import prune
 from gfc.sql.printer import Spelling, with_colons
 from gfc.sql.steps import Query, Step, in_order
 from gfc.syntax import AggregateRule, Syntax
@@ -22,9 +39,17 @@ def _expect_few_rows(query: Query) -> None:
     for step in in_order(query.result):
         parts = walk(step.where, into=lambda node: not isinstance(node, Once))
         if not step.is_whole and any(isinstance(node, Col) for node in parts):
-            step.where = form("CASE WHEN {} THEN 1 END", step.where).eq(1)
+            step.where = noted(form("CASE WHEN {} THEN 1 END", step.where), "lowers the row estimate").eq(1)
             if step.is_stored:  # by now the estimate is low enough
                 return
+
+
+def _type_nulls(query: Query) -> None:
+    """A bare NULL in a UNION would turn a domain into its base type."""
+    for branch in (each for step in in_order(query.result) for each in step.branches if not each.is_whole):
+        for column, value in branch.columns.items():
+            if value == NULL and column.column and not column.type:
+                branch.columns[column] = types.blank(column)
 
 
 class Postgres(Target):
@@ -57,18 +82,22 @@ class Postgres(Target):
             "offset": lambda rows: form("CAST({} AS INT)", rows),  # lag takes no BIGINT
             "nulls first": partial(form, "{} NULLS FIRST"),
             # The subquery keeps the planner from folding the cast in a branch that is not taken.
-            "fail": lambda message: cast(form("(SELECT {})", message), "INT"),
+            "fail": lambda message: noted(
+                cast(form("(SELECT {})", message), "INT"), "the cast raises the message"
+            ),
             # IS NULL would look into the fields of a composite value.
             "missing": lambda value: form("{:operand} IS NOT DISTINCT FROM NULL", value, is_atom=False),
-            "any missing": lambda *values: call("num_nulls", *values) > 0,
+            "any missing": lambda *values: any_of(
+                call("num_nulls", *some) > 0 for some in in_hundreds(values)
+            ),
             "present": lambda value: form("{:operand} IS DISTINCT FROM NULL", value, is_atom=False),
         },
         # Drivers read a per cent sign as a placeholder.
         escape=lambda text: text.replace("'", "''").replace("\\", "\\\\").replace("%", "\\x25"),
         string_mark=lambda text: "E" * ("%" in text or "\\" in text),
-        fence="OFFSET 0",
+        fence="OFFSET 0 /* computes each value once */",
     )
-    passes = (_expect_few_rows, *Target.passes)
+    passes = (_expect_few_rows, prune, _type_nulls, *Target.passes)
     longest_series = None
     has_indexes = True
 
@@ -91,6 +120,9 @@ class Postgres(Target):
             (once(f"is_{name}", types.is_type(column, name)), cast(value, name)) for name in ("int", "bigint")
         ]
         return types.Untyped(args=(value, types.record(column, value, quick)))
+
+    def key_like(self, scope: Scope, key: Col) -> Expr:
+        return types.field(types.parsed(key, scope.probe(key)), scope.probe(key))
 
     def whole_number(self, value: Expr) -> Expr:
         return values.whole_number(value)

@@ -28,6 +28,7 @@ from gfc.sql.nodes import (
     fail,
     form,
     listed,
+    noted,
     op,
 )
 from gfc.sql.passes import Layer
@@ -105,10 +106,10 @@ class Spark(Target):
         return types.is_kind(like, *kinds)
 
     def guard(self, checks: list[Check], type_checks: Sequence[Check] = ()) -> Expr:
-        # The field of date_part() is read while the query is analysed, and the error quotes it.
-        types_fit = (
-            call("date_part", first_message(type_checks, "day"), call("now")) > 0 if type_checks else TRUE
+        field = noted(
+            first_message(type_checks, "day"), "a message is raised as a bad field, before any row is read"
         )
+        types_fit = call("date_part", field, call("now")) > 0 if type_checks else TRUE
         return types_fit & case(*((fault, fail(message)) for fault, message in checks), otherwise=1).eq(1)
 
     def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:

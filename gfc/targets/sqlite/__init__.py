@@ -9,16 +9,28 @@ from gfc.ir import Kind
 from gfc.plan.clock import Clock
 from gfc.plan.scope import Scope
 from gfc.plan.target import UNITED, Line, Result, Target
-from gfc.sql.nodes import FALSE, Col, Expr, Op, Raw, call, choose, form, listed, named, op
+from gfc.sql.nodes import FALSE, Col, Expr, Op, Raw, call, choose, form, listed, named, noted, op
 from gfc.sql.printer import Spelling
 from gfc.sql.steps import STAR, Join, Ref, Step, Table, union, whole
 from gfc.syntax import NUMBERS, AggregateRule, Quoting, Syntax
 from gfc.targets.sqlite import values
 from gfc.targets.sqlite.clock import SQLiteClock, is_class
+from gfc.targets.sqlite.values import with_affinity
 
 _JSON_COLUMNS = tuple(
     map(Col, ("key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root"))
 )
+
+
+def _shift_time(time: str, seconds: str, is_whole: bool) -> str:
+    """SQLite's functions drop the zone and all but three digits, so a whole shift keeps those as written."""
+    # Drivers read a per cent sign as a placeholder, so the format is given another mark.
+    in_utc = f"strftime(replace('@Y-@m-@d @H:@M:@f', '@', char(37)), {time}, 'auto', '{seconds} seconds')"
+    if not is_whole:
+        return f"({in_utc} || iif({time} < '' OR substr({time}, 17) GLOB '*[Z+-]*', 'Z', ''))"
+    moved = f"datetime(replace(substr({time}, 1, 19), 'Z', '!'), '{seconds} seconds')"
+    # That fails for Unix seconds, and for a zone straight after the minutes.
+    return f"coalesce({moved} || substr({time}, 20), {in_utc} || 'Z')"
 
 
 class SQLite(Target):
@@ -37,9 +49,7 @@ class SQLite(Target):
         double_type="REAL",
         has_time_types=False,
         name_quote="`",  # an unknown name in double quotes is silently taken for a string
-        # Drivers read a per cent sign as a placeholder, so the format is given another mark.
-        shift_time="strftime(replace('@Y-@m-@d @H:@M:@f', '@', char(37)), "
-        "{time}, 'auto', '{seconds} seconds')",
+        shift_time=_shift_time,
     )
     spelling = Spelling(
         types={Kind.INTEGER: "INTEGER", Kind.FLOAT: "REAL", Kind.TEXT: "TEXT"},
@@ -50,14 +60,14 @@ class SQLite(Target):
             "shown": partial(call, "quote"),
             "least": lambda *args: call("min", *args),
             "greatest": lambda *args: call("max", *args),
-            "fail": lambda message: call("json_extract", "{}", message),  # the error quotes a bad path
+            "fail": lambda message: call("json_extract", "{}", noted(message, "raised as a bad path")),
         },
         cast=lambda value, name: (
             value * Raw("1.0") if name == "REAL" else form("CAST({} AS {})", value, Raw(name))
         ),
         feeding="NOT MATERIALIZED ",  # else SQLite stores every CTE that leads to one which is read twice
         keeps_unread_columns=True,
-        fence="LIMIT -1 OFFSET 0",  # a step with only a LIMIT can still be merged
+        fence="LIMIT -1 OFFSET 0 /* computes each value once */",  # a LIMIT alone can be merged
     )
     has_indexes = True
 
@@ -70,6 +80,9 @@ class SQLite(Target):
 
     def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
         return value
+
+    def key_like(self, scope: Scope, key: Col) -> Expr:
+        return values.as_stored(scope, key)
 
     def whole_number(self, value: Expr) -> Expr:
         return values.whole_number(value)
@@ -100,9 +113,8 @@ class SQLite(Target):
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
         """Lends each value its column's affinity. Else `v > '0'` fails: from 3.41, on input rows too."""
-        # A compound subquery has the affinity of its last branch.
         lent = {
-            column: form("(SELECT {} UNION ALL {})", column, scope.blanks[column])
+            column: with_affinity(scope, column, column)
             for column, value in values.items()
             if value != column and column in scope.blanks and column not in scope.aggregates
         }

@@ -114,8 +114,7 @@ class SQLiteClock(Clock):
     def stamp(self) -> Expr:
         time = self.time
         wrong = fail(f"{time.label} must be ISO-8601 text or whole Unix seconds, not", time)
-        is_column = time.column is not None and bool(time.column.sql)  # whose NULLs the plan has set aside
-        stamp = self._parsed(time, wrong if is_column else choose(~time.is_null(), wrong))
+        stamp = self._parsed(time, choose(~time.is_null(), wrong))
         if not self.has_fine_bins:
             return stamp
         return self._let(lambda stamp: self._checked(self.in_ticks(self._split(stamp)).tick), stamp=stamp)

@@ -93,6 +93,23 @@ def _scale(declared: Expr) -> Expr:
     return bigint(call("substr", declared, call("instr", declared, ",") + 1))
 
 
+def with_affinity(scope: Scope, value: Operand, column: Col) -> Expr:
+    """A compound subquery has the affinity of its last branch."""
+    return form("(SELECT {} UNION ALL /* for its affinity */ {})", value, scope.blanks[column])
+
+
+def as_stored(scope: Scope, key: Col) -> Expr:
+    """Converts a value as the input's column of the same name would."""
+    reads_numbers, converts = (with_affinity(scope, digits, key).eq(1) for digits in ("01", "1"))
+    number = cast(key, "NUMERIC")
+    value = case(
+        (reads_numbers, choose(number.eq(key), number, key)),
+        (converts & (key < ""), text(key)),
+        otherwise=key,
+    )
+    return with_affinity(scope, value, key)
+
+
 def whole_number(value: Expr) -> Expr:
     return choose(bigint(value).eq(value), bigint(value))
 
