@@ -101,3 +101,8 @@ def trimmed(text: str) -> list[str]:
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!\w+:)([^)#]+)", FENCE.sub("", page.read_text("utf-8")))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_page_of_emitted_sql_is_in_step():
+    source, emitted = blocks_of(ROOT / "docs" / "emitted-sql.md", "sql")
+    assert gfc.compile(source.text, "postgres") == emitted.text

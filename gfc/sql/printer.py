@@ -125,7 +125,7 @@ class _Printer:
         clashes = {column.key for table in tables[1:] for column in table.columns}
         self.qualified = {
             column: f"{label}.{column.sql}"
-            for column in (source.columns if source else ())
+            for column in (source.columns if source and label else ())
             if column.key in clashes or (source and source.alias) or (clashes and column.is_templated)
         }
         self.windows, self.unexplained = {}, dict(self.legend)
@@ -136,18 +136,12 @@ class _Printer:
             definitions.append(Group(f"{name} AS ", self.expression(window)))
             self.windows[window] = name
 
-        items: list[Piece] = [
-            self.item(column if has_names else STAR, step.columns.get(column, column))
-            for column in step.shown
-        ]
-        self.given[step] = step.shown
+        items: list[Piece] = []
+        own = self.given[step] = step.shown
         if source and _may_use_star(step, source, self.spelling):
             own = [column for column in step.shown if column in step.columns]
-            items = [
-                f"{label}.*" if step.joins else "*",
-                *(self.item(each, step.columns[each]) for each in own),
-            ]
-            self.given[step] = [*source.columns, *own]
+            items, self.given[step] = [f"{label}.*" if step.joins else "*"], [*source.columns, *own]
+        items += [self.item(each if has_names else STAR, step.columns.get(each, each)) for each in own]
         clauses = [_clause("SELECT", items or ["1"])]
         joins = list(step.joins)
         if source or joins:
