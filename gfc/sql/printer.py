@@ -78,16 +78,22 @@ def print_query(query: Query, spelling: Spelling, new_line: str) -> str:
     readers = Counter(each for step in steps for each in step.inputs())
     feeding = {each for step in steps if readers[step] > 1 for each in in_order(step)}
     printer = _Printer(spelling, query.legend)
-    ctes: list[Piece] = []
-    for step in steps:
-        if step.role:
-            name = printer.names[step] = free_name(query.prefix + step.role, taken)
-            usual = spelling.repeated if readers[step] > 1 else spelling.feeding * (step in feeding)
-            heading = f"{name} AS {spelling.stored if step.is_stored else usual}"
-            ctes.append(Group(f"-- {step.comment}", Break(ALWAYS), heading, bracketed(printer.query(step))))
-    line = Break(ALWAYS, 1)
-    result = f"-- {query.result.comment}", line, printer.query(query.result)
-    return render(bracketed("WITH", line, *between(ctes, ",", line), line, *result), new_line)
+    printer.names = {step: free_name(query.prefix + step.role, taken) for step in steps if step.role}
+
+    def with_steps(earlier: list[Step], last: Step) -> Group:
+        line, nested = Break(ALWAYS, 1), {each for step in earlier for each in step.inner}
+        ctes = [cte(step) for step in earlier if step.role and step not in nested]
+        result = f"-- {last.comment}", line, printer.query(last)
+        return bracketed("WITH", line, *between(ctes, ",", line), line, *result)
+
+    def cte(step: Step) -> Group:
+        usual = spelling.repeated if readers[step] > 1 else spelling.feeding * (step in feeding)
+        heading = f"{printer.names[step]} AS {spelling.stored if step.is_stored else usual}"
+        before, _, after = step.wrapper.partition("{}")
+        body = Group(before, with_steps(step.inner, step), after) if step.inner else printer.query(step)
+        return Group(f"-- {step.comment}", Break(ALWAYS), heading, bracketed(body))
+
+    return render(with_steps(steps, query.result), new_line)
 
 
 class _Printer:

@@ -48,6 +48,8 @@ class Step:
     is_fenced: bool = False  # later steps may not be merged into it, which would compute its values again
     is_sealed: bool = False  # it reads columns that only its source has, so no step may come between
     makes_rows: bool = False  # one of its columns is a series
+    wrapper: str = ""  # SQL around its `{}`, in which it and its `inner` steps are a query of their own
+    inner: list[Step] = field(default_factory=list)
     shown: list[Col] = field(default_factory=list)  # the columns that later steps read; `prune` sets it
 
     def then(self, role: str, comment: str, columns: Mapping[Col, Expr] = {}, where: Expr = TRUE) -> Step:

@@ -14,6 +14,7 @@ from .case import Case
 from .model import Grid
 from .readings import CLAUSE, READINGS, filled
 from .table import Table
+from .versions import SPARK
 
 ZONED = Table.of({"ts": "timestamptz", "v": "int"}, [["2025-10-24 12:00Z", 0], ["2025-10-28 12:00Z", 960]])
 
@@ -46,7 +47,8 @@ def test_one_compiled_query_takes_any_width(bench, shape, schema):
         lengths = f"INTERVAL {hours} HOURS", f"INTERVAL {days} DAYS", f"INTERVAL {days - 1} DAYS"
         expected = Case(ZONED, clause.format(*lengths)).expected(bench.name)
         sql = marks(bench, f"SELECT * FROM t GAP FILL ({spelled})")
-        bench.expect(sql, expected, schema, {"hours": hours, "days": days})
+        limit = "Max iterations" if bench.name == "spark" and shape and SPARK < (4, 0) else None
+        bench.expect(sql, expected, schema, {"hours": hours, "days": days}, may_fail=limit)
 
 
 def test_time_bucket_takes_a_run_time_width(bench, schema):

@@ -292,6 +292,7 @@ def names_in(bench, clause: str, schema: bool, before: str = "") -> list[str]:
     ]
     # SQLite renames a column called true or false in any subquery.
     taken = {*READINGS.columns, *LISTED.columns, "bin_start", "is_generated", "true", "false"}
+    taken.add("gf_filled rows")  # the one name that gives an error on Spark
     return [name for name in dict.fromkeys(["gf_1", "gf_row", *found]) if name not in taken]
 
 

@@ -33,7 +33,7 @@ from gfc.sql.nodes import (
 )
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling
-from gfc.sql.steps import STAR, Join, Ref, Step, Table, over, union, whole
+from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, over, union, whole
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Quoting, Syntax
 from gfc.targets.spark import types
 from gfc.targets.spark.clock import SparkClock
@@ -55,6 +55,19 @@ def _digits(decimal: Expr) -> Expr:
 def _divide(left: Expr, right: Expr) -> Expr:
     # DIV gives only a BIGINT. A quotient keeps six places after the point, so six digits first move there.
     return _digits(cast((left - left % right) * Raw("0.000001") / right, "DECIMAL(38, 6)"))
+
+
+def _analyse_settings_apart(query: Query) -> None:
+    """Each step costs the analyser several of its 100 rounds. A lateral subquery gets 100 of its own."""
+    for step in (each for each in in_order(query.result) if each.role == "settings"):
+        chain: list[Step] = []
+        while isinstance(source := (chain[0] if chain else step).source, Step):
+            chain.insert(0, source)
+        if len(chain) > 3:
+            step.inner, step.wrapper = (
+                chain,
+                "SELECT s.* FROM (SELECT 1), /* is analysed apart */ LATERAL {} AS s",
+            )
 
 
 class Spark(Target):
@@ -95,7 +108,7 @@ class Spark(Target):
         stored="",
         repeated="",
     )
-    passes = JOINING_PASSES
+    passes = (*JOINING_PASSES, _analyse_settings_apart)
     type_names: ClassVar = {
         name: name.lower() for name in ("DATE", "TIMESTAMP_NTZ", "DOUBLE", "INT", "BIGINT")
     }
@@ -194,6 +207,9 @@ class Spark(Target):
             {STAR: Raw("r.changed.*")} | {each: Raw(f"{step}.{each.sql}") for each in appended},
         )
         result.joins = [Join("JOIN", Table(packed, "r"))]
+        if scope.alias:  # the input is correlated, and Spark cannot unite that with an empty branch
+            result.comment = UNITED
+            return result
         # SET spells a name as the clause does, and a UNION as its first branch does.
         names = whole(scope.read(), {STAR: Raw("*")} | dict.fromkeys(appended, NULL), FALSE)
         return union("", UNITED + " The empty first branch names the columns.", names, result)
