@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from datetime import datetime, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from gfc import ir
 from gfc.plan.clock import DAY, Clock, Moment, one_if_less
@@ -64,6 +66,14 @@ class Even(Grid):
         return Moment(named("start_tick", number * self.bin_width + self.origin.tick), self.origin.rest)
 
 
+def _is_steady(zone: str) -> bool:
+    """Whether its offsets all lie within a few hours, as they do unless it has moved across the date line."""
+    offsets = {
+        datetime(year, 1, 1, tzinfo=ZoneInfo(zone)).utcoffset() or timedelta() for year in range(1800, 2101)
+    }
+    return max(offsets) - min(offsets) < timedelta(hours=6)
+
+
 class Calendar(Grid):
     """Months, or days in a zone. A moment is compared with the start of the one bin that may be in doubt.
 
@@ -75,6 +85,8 @@ class Calendar(Grid):
         self.clock, self.is_local, self.origin, self.step = clock, is_local, origin, step
         self.in_months = grid.bin_width.unit is ir.Unit.MONTHS
         self.in_whole_days = self.in_months or step % DAY == ZERO
+        # No start is then half a bin from its mean place, and no day is skipped.
+        self.is_regular = self.in_months or (grid.zone is not None and _is_steady(grid.zone))
         self.wall_origin = once("wall_origin", self._wall(origin.tick))
         if grid.origin is None:
             self.wall_origin = (
@@ -112,9 +124,8 @@ class Calendar(Grid):
             return op("sign", ahead if finer == ZERO else ahead * 1000 + finer)
 
         micros = self._micros(moment)
-        if self.in_months:
-            # No start is half a month from its mean place, so only the nearest can be in doubt.
-            mean = self.step * MEAN_MONTH
+        if self.is_regular:  # only the nearest start can be in doubt
+            mean = self.step * (MEAN_MONTH if self.in_months else 1)
             guess = named("guess", floor_div(named("nudged", micros - self.origin.tick + mean // 2), mean))
             return guess * 2 - 1 + side(guess)
         guess = named(
@@ -131,7 +142,7 @@ class Calendar(Grid):
 
     def exists(self, number: Expr, start: Moment) -> Expr:
         """Where a zone skips a whole day, the bin of that day would start with the next one."""
-        may_be_skipped = FALSE if self.in_months else self.is_local & self.step.eq(DAY)
+        may_be_skipped = FALSE if self.is_regular else self.is_local & self.step.eq(DAY)
         if may_be_skipped == FALSE:
             return TRUE
         return ~may_be_skipped | (

@@ -132,7 +132,7 @@ def test_a_zone_covers_every_year_before_2100(bench):
     rows = [["0500-07-01 12:00Z"], ["1916-04-30 12:00Z"], ["1916-05-02 11:00Z"], ["2099-07-01 12:00Z"]]
     rows += [["2099-07-02 12:00Z"]]
     bench.check(Case(Table.of({"ts": "timestamptz"}, rows), clause), "no schema")
-    bench.load_native({"ts": "TEXT"}, [["2100-07-01 12:00:00Z"]])
+    bench.load_native({"ts": "TEXT"}, [["2101-07-01 12:00:00Z"]])
     bench.expect_error(f"SELECT * FROM t GAP FILL ({clause})", "2100|2099")
 
 

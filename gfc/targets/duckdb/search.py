@@ -83,6 +83,9 @@ def _thin(search: Search, holding: Expr, is_on_start: Callable[[Expr], Expr]) ->
     blocks = masks.then(
         "blocks", about, keys | {block: block, present: present, inner: op("&", down(present, 2), *ends)}
     )
+    blocks = blocks.then(
+        "runs", "Keeps the blocks that have such bins.", {each: each for each in blocks.columns}, inner > 0
+    )
     both = op("|", bit, down(bit, 1))
     marks = [Raw(f"m.{mask.sql}") for mask in (present, inner)]
     is_joined = call("coalesce", call("bit_count", op("&", marks[0], both)).eq(2), False)
@@ -154,6 +157,7 @@ def _by_scanning(search: Search, pairs: Pairs, rows: Step) -> Step:
     rows = rows.then(
         "hard", about, {column: each.value for each, column in values.items() if column != each.column}
     )
+    rows.is_stored = True
     counts = (call("count", column) for column in dict.fromkeys(lookup.known for lookup in pairs.lookups))
     run = search.scope.fresh("run")
     about = f"Looks for a run of {2**_LONG_RUN_BITS} NULLs, which needs the slower but steadier way."
