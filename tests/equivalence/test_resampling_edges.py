@@ -138,3 +138,10 @@ def test_a_type_with_int_in_its_name_is_no_integer(bench, value):
     rows = f"(SELECT {value} AS v, * FROM (FROM range(0, 21, 20) AS r (n)))"
     sql = f"SELECT count(v) FROM {rows} GAP FILL (ORDER BY n BIN WIDTH 10 FILL (v CONSTANT {value}))"
     assert bench.rows(sql) == [(3,)]
+
+
+@on("sqlite")
+def test_a_decimal_keeps_its_scale_through_coalesce(bench, schema):
+    bench.load(Table.of({"k": "int", "n": "int", "v": "decimal(6,2)"}, [[1, 0, 20], [1, 20, 21]]))
+    rows = bench.rows(tens("AGGREGATE (coalesce(sum(v), 0) AS v) FILL (v LINEAR)"), schema)
+    assert sorted(row[2] for row in rows) == [20, 20.5, 21]

@@ -7,8 +7,9 @@ from dataclasses import replace
 from gfc.front.follow import types
 from gfc.front.follow.shapes import UNKNOWN, Known, Namespace, Shape
 from gfc.front.lex import names
-from gfc.front.lex.source import Source, Tokens, keys, split, unbracket, walk
+from gfc.front.lex.source import Is, Source, Tokens, keys, split, unbracket, walk
 from gfc.front.parse import items
+from gfc.ir import Kind
 from gfc.syntax import Syntax
 
 
@@ -31,6 +32,13 @@ def column(source: Source, tokens: Tokens, namespace: Namespace) -> Known:
         return Known("", "", time.type, time.in_models, binned_by=tokens)
     if keys(tokens) in (["DATE_TRUNC", "("], ["DATETRUNC", "("], ["TRUNC", "("]):
         return Known("", "", binned_by=tokens)
+    if keys(tokens) in (["COALESCE", "("], ["IFNULL", "("]) and not syntax.has_time_types:
+        # SQLite's values do not show a DECIMAL's scale, and a number in place of NULL must not hide it.
+        first, *others = split(tokens[1].inner) or [[]]
+        if first and all([token.kind for token in other] == [Is.NUMBER] for other in others):
+            known = column(source, first, namespace)
+            if not known.type or known.type.kind is Kind.DECIMAL:
+                return Known("", "", known.type, known.stored, is_sum=known.is_sum)
     if call := items.aggregate_call(tokens):
         return _aggregate(call[0], column(source, call[1], namespace), syntax)
     return UNKNOWN
