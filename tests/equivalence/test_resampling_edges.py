@@ -145,3 +145,10 @@ def test_a_decimal_keeps_its_scale_through_coalesce(bench, schema):
     bench.load(Table.of({"k": "int", "n": "int", "v": "decimal(6,2)"}, [[1, 0, 20], [1, 20, 21]]))
     rows = bench.rows(tens("AGGREGATE (coalesce(sum(v), 0) AS v) FILL (v LINEAR)"), schema)
     assert sorted(row[2] for row in rows) == [20, 20.5, 21]
+
+
+def test_a_bin_start_may_lie_a_century_back(bench, schema):
+    table = Table.of({"ts": "timestamp"}, [["2069-12-31 23:59:59.999999"]])
+    clause = "ORDER BY ts BIN WIDTH INTERVAL 100 YEARS BIN_START"
+    bench.load(table)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema)

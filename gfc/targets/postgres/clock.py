@@ -100,8 +100,15 @@ class PostgresClock(Clock):
             )
         # An interval would turn a date into a timestamp. As a difference of times, '1' is a day or a second.
         unit = _like(self.time - self.time, "1")
-        whole = cast(back // choose(self.is_date, DAY, SECOND), "INT")
-        return self.time - unit * whole - unit * cast(back % SECOND, "INT") // SECOND
+        days, seconds, micros = (
+            cast(each, "INT") for each in (back // DAY, back % DAY // SECOND, back % SECOND)
+        )
+        return (
+            self.time
+            - unit * days * choose(self.is_date, 1, 86_400)
+            - unit * seconds
+            - unit * micros // SECOND
+        )
 
     def read(self, value: Expr) -> Reading:
         is_instant = is_kind(value, Kind.TIMESTAMP_TZ) | op("~", text(value), HAS_OFFSET)
