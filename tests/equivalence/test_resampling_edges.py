@@ -152,3 +152,12 @@ def test_a_bin_start_may_lie_a_century_back(bench, schema):
     clause = "ORDER BY ts BIN WIDTH INTERVAL 100 YEARS BIN_START"
     bench.load(table)
     bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_linear_is_exact_just_short_of_the_largest_bigint(bench, sign, schema):
+    rows = [["10:00", sign * 3804257129696160400], ["11:40:00.000001", sign * (2**63 - 1)]]
+    table = Table.of({"ts": "timestamp", "v": "bigint"}, rows)
+    clause = "ORDER BY ts BIN WIDTH INTERVAL 50 MINUTES ALIGN TO '2025-01-06 10:00:00' FILL (v LINEAR)"
+    bench.load(table)
+    bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema)

@@ -162,17 +162,19 @@ def linear(scope: Scope, line: Line) -> Expr:
 
 def _wide(scope: Scope, low: Expr, high: Expr, line: Line) -> Expr:
     """There is no wide type, so the product that does not fit is built bit by bit, and doubled once more."""
-    bit, base, twice, rest = names = [Raw(scope.prefix + name) for name in ("bit", "base", "twice", "rest")]
+    names = [Raw(scope.prefix + name) for name in ("bit", "low", "high", "twice", "rest")]
+    bit, of_low, of_high, twice, rest = names
     part, span = line.part, line.span
     too_far = fail("two times are too far apart for an exact LINEAR")
     start: list[Operand] = [
         choose(is_class(span * 4, "real"), too_far, 62),
-        low - low // span * part + high // span * part,
+        low - low // span * part,
+        high // span * part,
         0,
         0,
     ]
     added = op("&", op(">>", part, bit), 1) * (high % span - low % span)
-    again = [bit - 1, base, (twice + rest // span) * 2, rest % span * 2 + added]
+    again = [bit - 1, of_low, of_high, (twice + rest // span) * 2, rest % span * 2 + added]
     steps = "p ({}) AS (\nSELECT {}\nUNION ALL SELECT {} FROM p WHERE {} > -2)"
     product = f"(WITH RECURSIVE {steps}\nSELECT {{}} FROM p WHERE {{}} = -2)"
     return form(
@@ -181,7 +183,7 @@ def _wide(scope: Scope, low: Expr, high: Expr, line: Line) -> Expr:
         listed(start),
         listed(again),
         bit,
-        rounded(base + twice // 2, rest // 2, span),
+        rounded(of_low + twice // 2 + of_high, rest // 2, span),  # in another order, a sum may overflow
         bit,
     )
 
