@@ -636,4 +636,6 @@ def test_very_many_filled_columns_work_or_meet_a_stated_limit(bench, method, cou
     except gfc.CompileError as error:
         assert re.search(r"\d+ .*columns", str(error))
     else:
-        bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema)
+        # A current SQLite stops sooner than gfc does, as docs/engines.md says.
+        limit = "subqueries nested too deep" if bench.name == "sqlite" and method != "FFILL" else None
+        bench.expect(f"SELECT * FROM t GAP FILL ({clause})", filled(table, clause), schema, may_fail=limit)
