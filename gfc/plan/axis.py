@@ -10,7 +10,7 @@ from gfc import ir
 from gfc.ir import Kind, Length, Unit
 from gfc.plan.clock import DAY, SECOND, Clock, Moment, PerGap, Reading, one_if_less
 from gfc.plan.grids import MEAN_MONTH, Calendar, Even, Grid
-from gfc.plan.scope import Scope, stale
+from gfc.plan.scope import Check, Scope, stale
 from gfc.plan.target import Target
 from gfc.sql.nodes import (
     FALSE,
@@ -138,17 +138,17 @@ class Axis:
         keeps_offset = self.is_zoned | (not self.target.syntax.has_time_types)
         return Moment(once(name, choose(keeps_offset, micros - point.offset * SECOND, micros)), nanos)
 
-    def has_part_of_day(self, micros: Moment) -> Expr:
-        return self.clock.is_date & ((micros.tick % DAY).ne(0) | micros.rest.ne(0))
+    def part_of_day(self, micros: Moment, label: str) -> Check:
+        fault = self.clock.is_date & ((micros.tick % DAY).ne(0) | micros.rest.ne(0))
+        return Check(fault, f"{label} has part of a day, and {self.time.label} is a DATE")
 
     def _check_fits(self, micros: Moment, label: str) -> None:
         """Fails where the column cannot hold a length or a point."""
-        what = self.time.label
         check = self.scope.check_type if isinstance(micros.tick, Number) else self.scope.check
-        check(self.has_part_of_day(micros), f"{label} has part of a day, and {what} is a DATE")
+        check(*self.part_of_day(micros, label))
         if self.is_time and not self.clock.on_seconds:
             too_fine = ((micros.tick % SECOND * 1000 + micros.rest) % self.clock.finest()).ne(0)
-            self.scope.check(too_fine, f"{label} is finer than {what} can hold")
+            self.scope.check(too_fine, f"{label} is finer than {self.time.label} can hold")
 
     def _grid(self, grid: ir.Grid) -> Grid:
         clock, size, in_months = self.clock, self.bin_width, grid.bin_width.unit is Unit.MONTHS

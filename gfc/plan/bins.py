@@ -57,18 +57,16 @@ def _sort_key(key: SortKey) -> Expr:
 def ask_for_values(readings: Readings, search: Search) -> tuple[dict[Col, Sides], dict[Col, Col]]:
     """Adds to the search what the fill methods need. The passes drop whatever is not read in the end."""
     clause, sides, first_tied = readings.clause, {}, {}
-    # Whether the value at a bin's own time may be in another row than the one that the bin belongs to.
-    looks_at_time = clause.one_row_per_bin and (not clause.aggregates or bool(clause.for_each))
     methods = {column_of(each.column): Method.NULL for each in clause.aggregates}
     methods |= {column_of(fill.column): fill.method for fill in clause.fills}
     for column, method in methods.items():
-        if not (method.reads_neighbours or looks_at_time):
+        if not (method.reads_neighbours or readings.looks_at_time):
             continue
         after = method in (Method.LINEAR, Method.NEAREST, Method.BFILL)
         sides[column] = search.look_around(column, before=method is not Method.BFILL, after=after)
         if method is Method.LINEAR:
             search.numbers.add(column)
-        if method is Method.BFILL and looks_at_time:
+        if method is Method.BFILL and readings.looks_at_time:
             first_tied[column] = search.first_tied(column)
     return sides, first_tied
 

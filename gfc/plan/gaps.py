@@ -145,8 +145,10 @@ def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Ex
 def _bounds(readings: Readings) -> tuple[Moment | None, Moment | None]:
     clause, scope, found = readings.clause, readings.scope, list[Moment | None]()
     for point, name, label in ((clause.start, "range_start", "FROM"), (clause.end, "range_end", "TO")):
-        moment, misfit = (None, FALSE) if point is None else readings.bound(point, name, label)
-        scope.check(misfit, f"{label} has part of a day, and {readings.time.label} is a DATE")
+        moment = None
+        if point is not None:
+            moment, fits = readings.bound(point, name, label)
+            scope.check(*fits)
         found.append(moment)
     start, end = found
     offsets = {

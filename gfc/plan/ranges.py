@@ -6,7 +6,6 @@ from gfc import ir
 from gfc.plan.bins import Bins, Series, ask_for_values, search_in
 from gfc.plan.clock import Moment, either
 from gfc.plan.readings import Readings
-from gfc.plan.scope import Check
 from gfc.sql.nodes import FALSE, TRUE, Col, Expr, Raw, bigint, call, form
 from gfc.sql.steps import Ref, Step, Table, ascending, over, union, window
 
@@ -60,8 +59,8 @@ def _ranges(readings: Readings, subquery: str) -> tuple[Step, list[Moment], Col,
         own = scope.fresh(f"{name}_given")
         if isinstance(point, ir.Expression):
             listed.columns[own] = Raw(point.sql)
-        moment, misfit = readings.bound(point, name, label, own)
-        checks.append(Check(misfit, f"{label} has part of a day, and {time.label} is a DATE"))
+        moment, fits = readings.bound(point, name, label, own)
+        checks.append(fits)
         parts: list[Expr] = []
         for part, suffix in zip(moment, ("", "_rest"), strict=True):
             if part.args:

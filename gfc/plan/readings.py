@@ -10,7 +10,7 @@ from gfc.plan.axis import Axis, as_written
 from gfc.plan.bucket import in_one_expression, own_moment
 from gfc.plan.clock import Moment, PerGap
 from gfc.plan.grids import Calendar, Even, Place
-from gfc.plan.scope import Scope, column_of
+from gfc.plan.scope import Check, Scope, column_of
 from gfc.plan.target import Target
 from gfc.sql.nodes import ZERO, Col, Expr, Raw, call, form, named, once
 from gfc.sql.steps import STAR, Ref, Step, Table, star_of
@@ -22,6 +22,8 @@ class Readings:
     def __init__(self, clause: ir.GapFill, target: Target) -> None:
         self.clause, self.target, relation = clause, target, clause.relation
         self.is_plain = not clause.one_row_per_bin  # the input's rows are returned too
+        # Whether the value at a bin's own time may be in another row than the one that the bin belongs to.
+        self.looks_at_time = clause.one_row_per_bin and (not clause.aggregates or bool(clause.for_each))
         # An input that is not known to be a table may differ on a second read.
         is_known = relation.is_table and relation.columns is not None
         self.carries_rows = self.is_plain and not is_known and not target.can_store
@@ -142,8 +144,10 @@ class Readings:
         zero = self.zero if length and length.unit is Unit.MONTHS else ZERO
         return lambda *moments: is_within(*(each._replace(tick=each.tick + zero) for each in moments))
 
-    def bound(self, point: ir.Point, name: str, label: str, column: Col | None = None) -> tuple[Moment, Expr]:
-        """A bound in ticks, and whether the time column cannot hold it."""
+    def bound(
+        self, point: ir.Point, name: str, label: str, column: Col | None = None
+    ) -> tuple[Moment, Check]:
+        """A bound in ticks, and the check that the time column can hold it."""
         micros = self.axis.point(name, point, label, column)
         tick, rest = self.clock.in_ticks(micros)
-        return Moment(tick - self.zero, rest), self.axis.has_part_of_day(as_written(point, micros))
+        return Moment(tick - self.zero, rest), self.axis.part_of_day(as_written(point, micros), label)

@@ -57,7 +57,7 @@ def _at_time(
 
 
 def _value(readings: Readings, bins: Bins, fill: ir.Fill) -> Expr:
-    clause, column, at = readings.clause, column_of(fill.column), bins.at
+    column, at = column_of(fill.column), bins.at
     if fill.method in (Method.CONSTANT, Method.NULL):
         constant = readings.target.constant(readings.scope, column, fill.constant) if fill.constant else NULL
         return case(_at_time(readings, bins, column), otherwise=constant)
@@ -79,10 +79,9 @@ def _value(readings: Readings, bins: Bins, fill: ir.Fill) -> Expr:
         return choose(bins.is_past_own | after_at.is_null() | is_nearer, forward, backward)
 
     start = readings.clock.moment(before_at)
-    may_be_tied = clause.one_row_per_bin and (not clause.aggregates or bool(clause.for_each))
     return case(
         (bins.is_at_own & ~column.is_null(), column),
-        (start.equals(at) if may_be_tied else FALSE, before),
+        (start.equals(at) if readings.looks_at_time else FALSE, before),
         (bins.is_past_own, NULL),
         (is_within(start, until), _linear(readings, bins, before, after, start, until)),
     )
