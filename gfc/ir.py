@@ -121,6 +121,7 @@ class Expression:
     is_literal: bool = False  # a string, number, boolean or NULL: safe to repeat, and untyped
     # Of a literal without Jinja: TEXT, BOOLEAN, INTEGER, or DECIMAL for any other number.
     kind: Kind | None = field(default=None, compare=False)
+    may_read_columns: bool = field(default=False, compare=False)  # of FOR EACH's subquery
 
 
 # An origin or a bound. An int goes with Unit.STEPS.
@@ -165,6 +166,14 @@ class SortKey:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """`time operator value`, a condition that the statement puts on every row of a clause's result."""
+
+    operator: str  # <, <=, > or >=
+    value: str  # an operand that is the same wherever and however often it is written
+
+
+@dataclass(frozen=True)
 class Grid:
     bin_width: Length
     origin: Point | None = None
@@ -190,6 +199,9 @@ class GapFill:
     bin_start: Column | None = None
     is_generated: Column | None = None
     prefix: str = "gf_"  # no name in the statement starts with it, so helpers cannot capture one
+    time_filter: tuple[Comparison, ...] = ()
+    # If the input is a table with an index on the partition columns and then the time: those, in its order.
+    index: tuple[Column, ...] | None = None
 
     @property
     def filters_keep_series(self) -> bool:
