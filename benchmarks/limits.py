@@ -108,7 +108,7 @@ def _spill(engine: Engine) -> None:
     sql = _filled(engine, "more")
     if engine.name == "spark":
         # A task in its fixed heap can hold a 50th of these rows, but not a half.
-        Workload(60).load(engine, 30_000_000, "more", is_cached=False)
+        Workload(60).load(engine, 30_000_000, "more")
         roomy, tight = _spark_tasks(engine, 50, spills=False), _spark_tasks(engine, 2, spills=True)
     else:
         roomy, tight = _memory(engine, 1000), _memory(engine, _LITTLE_MEMORY[engine.name])

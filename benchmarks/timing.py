@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from gfc.engines import Engine
 
 REPEATS = 3
+COLUMNS = ("device", "temperature", "length(status)", "alarms", "length(note)")
 _Key = TypeVar("_Key")
 
 
-def consumed(relation: str, *more: str) -> str:
+def consumed(relation: str, *more: str, columns: Iterable[str] = COLUMNS) -> str:
     """A query that needs every value of every row."""
-    sums = ["device", "temperature", "length(status)", "alarms", "length(note)", *more]
-    totals = ", ".join(f"count({each}), sum({each})" for each in sums)
+    totals = ", ".join(f"count({each}), sum({each})" for each in [*columns, *more])
     return f"SELECT count(*), count(ts), max(ts), {totals} FROM {relation}"
 
 

@@ -22,16 +22,17 @@ class Workload:
     bins_per_device: int | None = None  # None: 100 devices share the bins
     time: str = "TIMESTAMP '2025-01-01' + to_minutes(bin)"
     columns: dict[str, tuple[str, str]] = field(default_factory=dict)  # more or other types and values
+    rows_per_bin: int = 1  # there are then that many times fewer bins
 
     def load(
-        self, engine: Engine, bins: int | None = None, table: str = "readings", *, is_cached: bool = True
+        self, engine: Engine, bins: int | None = None, table: str = "readings"
     ) -> dict[str, dict[str, str]]:
         """Makes the table, and returns its schema."""
         bins = bins or BINS[engine.name]
         devices = max(bins // self.bins_per_device, 1) if self.bins_per_device else 100
         text = "STRING" if engine.name == "spark" else "TEXT"
         columns = {
-            "device": ("INT", f"i % {devices}"),
+            "device": ("INT", f"cell % {devices}"),
             "ts": ("TIMESTAMP", self.time),
             "temperature": ("DOUBLE PRECISION", f"if({draw(1, 100)} < 2, NULL, 15 + {draw(2, 2000)} / 100)"),
             "status": (text, f"if({draw(3, 100)} < 2, NULL, ['ok', 'warn', 'fault'][1 + {draw(4, 3)}])"),
@@ -47,13 +48,12 @@ class Workload:
             f"CAST({value} AS {type_.removesuffix('_NTZ')}) AS {name}"
             for name, (type_, value) in columns.items()
         )
-        rows = f"(SELECT i, i // {devices} AS bin FROM range({bins}) AS r (i))"
-        present = f"{draw(0, 100)} < {self.percent_present}"
+        cell = f"i // {self.rows_per_bin}"  # one bin of one device
+        rows = f"(SELECT i, {cell} AS cell, cell // {devices} AS bin FROM range({bins}) AS r (i))"
+        present = f"hash(cell * 32) % 100 < {self.percent_present}"
         engine.load_from(table, f"SELECT {values} FROM {rows} WHERE {present} ORDER BY ts, device", types)
         if engine.name == "postgres":
             engine.execute(f"VACUUM ANALYZE {table}")
-        if engine.name == "spark" and is_cached:
-            engine.execute(f"CACHE TABLE {table}")  # in memory, like the others
         return {table: types}
 
 
@@ -62,9 +62,11 @@ def draw(stream: int, limit: int) -> str:
     return f"CAST(hash(i * 32 + {stream}) % {limit} AS INT)"
 
 
+_IN_BIN = f"{Workload.time} + to_seconds({{}})"
 WORKLOADS = {
     "dense": Workload(95),
     "sparse": Workload(10),
     "many": Workload(60, bins_per_device=20),
-    "jitter": Workload(50, time=f"TIMESTAMP '2025-01-01' + to_minutes(bin) + to_seconds(1 + {draw(7, 58)})"),
+    "jitter": Workload(50, time=_IN_BIN.format(f"1 + {draw(7, 58)}")),
+    "crowded": Workload(60, time=_IN_BIN.format(f"i % 10 * 6 + {draw(7, 6)}"), rows_per_bin=10),
 }
