@@ -4,20 +4,21 @@ tools=$PWD/.tools/programs # where programs from conda-forge go
 PATH=$PATH:$tools/bin
 
 # require WHAT CHECK DEBIAN_PACKAGE CONDA_PACKAGE: installs WHAT unless the command CHECK finds it.
+# DEBIAN_PACKAGE is empty for a program that Debian lacks.
 require() {
   "$2" >/dev/null && return
   echo "Installing $1" >&2
   local conda
   conda=$(find_conda) || true
-  if [[ $EUID == 0 ]] && type -P apt-get >/dev/null; then
+  if [[ $3 && $EUID == 0 ]] && type -P apt-get >/dev/null; then
     from_debian "$3"
   elif [[ $conda ]]; then
     from_conda_forge "$conda" "$tools" "$4"
-  elif type -P sudo apt-get >/dev/null; then
+  elif [[ $3 ]] && type -P sudo apt-get >/dev/null; then
     from_debian "$3" sudo
   fi
   "$2" >/dev/null && return
-  echo "error: $1 is needed. Install it (Debian: $3), or install micromamba and run this again." >&2
+  echo "error: $1 is needed. Install it${3:+ (Debian: $3)}, or install micromamba and run this again." >&2
   exit 2
 }
 

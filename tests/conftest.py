@@ -1,4 +1,4 @@
-"""The four real engines. Each starts when a test first asks for it, and a missing one is a failure.
+"""The real engines. Each starts when a test first asks for it, and a missing one is a failure.
 
 They are shared by a whole run, so a test that changes a session's time zone must set it back to UTC.
 """
@@ -9,6 +9,9 @@ import uuid
 import pytest
 
 from gfc.engines import ENGINES, connect
+
+ONLY_WITH_ALL = ("clickhouse", "trino")  # Their tests are deselected unless pytest is given --all.
+SLOW_TO_START = ("spark", "trino")
 
 
 @pytest.fixture(scope="session")
@@ -60,19 +63,34 @@ def engine(request):
     return request.getfixturevalue(request.param)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help=f"also test on {' and '.join(ONLY_WITH_ALL)}")
+
+
 def pytest_configure(config):
-    config.addinivalue_line("markers", "spark: starts Spark other than through a fixture")
+    for name in {*ENGINES, *ONLY_WITH_ALL}:
+        config.addinivalue_line("markers", f"{name}: needs this engine; one that is a fixture marks itself")
     config.addinivalue_line("markers", "unknown_types: has a type that gfc cannot tell even from a schema")
     config.addinivalue_line("markers", "xdist_group: shares a worker, where pytest-xdist is installed")
 
 
+def engines_of(item) -> set[str]:
+    names = {*item.fixturenames, *(marker.name for marker in item.iter_markers())}
+    if hasattr(item, "callspec") and "engine" in item.fixturenames:
+        names.add(item.callspec.params.get("engine"))
+    return names & {*ENGINES, *ONLY_WITH_ALL}
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Lets `-k NAME` find an engine's tests, and gives all of Spark's to one worker."""
+def pytest_collection_modifyitems(config, items):
+    """Marks each test with its engines, for -m and -k, and has only one worker start a slow engine."""
+    kept, left_out = [], []
     for item in items:
-        used = set(ENGINES) & set(item.fixturenames)
-        if hasattr(item, "callspec") and "engine" in item.fixturenames:
-            used |= {name for name in ENGINES if name == item.callspec.params.get("engine")}
-        item.extra_keyword_matches |= used
-        if "spark" in used or item.get_closest_marker("spark"):
-            item.add_marker(pytest.mark.xdist_group("spark"))
+        used = engines_of(item)
+        for name in used:
+            item.add_marker(name)
+        if slow := [name for name in SLOW_TO_START if name in used]:
+            item.add_marker(pytest.mark.xdist_group(slow[-1]))
+        (kept if config.getoption("--all") or used.isdisjoint(ONLY_WITH_ALL) else left_out).append(item)
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = kept
