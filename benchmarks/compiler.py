@@ -13,7 +13,7 @@ import gfc
 from benchmarks import dbt_check
 from benchmarks.timing import heading, race, report_ratio
 from benchmarks.workloads import clause
-from gfc.targets import NAMES
+from gfc.targets import NAMES, load
 
 _QUERY = f"SELECT * FROM readings {clause()}"
 _SCHEMA = "CREATE TABLE readings (device INT, ts TIMESTAMP, temperature DOUBLE, status STRING, alarms INT)"
@@ -28,11 +28,12 @@ def run() -> None:
         logging.ERROR
     )  # it warns of the JSON paths that raise SQLite's errors
     heading("the compiler", "reference", "gfc", "ratio")
-    for target in NAMES:
+    names = [name for name in NAMES if not load(name).syntax.needs]
+    for target in names:
         command = partial(_python, "-m", "gfc", "compile", "-", "--target", target)
         seconds, _ = race({"sqlglot": partial(_python, "-c", "import sqlglot"), "gfc": command}, 15)
         report_ratio(f"cold `gfc compile` for {target}, against `import sqlglot`", *seconds.values())
-    for target in NAMES:
+    for target in names:
         # sqlglot cannot read what Spark needs without a schema.
         compile_ = partial(gfc.compile, _QUERY, target, _SCHEMA if target == "spark" else None)
         transpile = partial(sqlglot.transpile, compile_(), target, target)

@@ -38,7 +38,9 @@ class Resolved(NamedTuple):
     clause: ir.GapFill
 
 
-def _compile(source: Source, target: str, schema: Schema | None, template: bool | None) -> Iterator[Rewriter]:
+def _compile(
+    source: Source, target: str, schema: Schema | None, template: bool | None, *, only_reads: bool = False
+) -> Iterator[Rewriter]:
     """The pipeline. It records the replacements in `source`, and yields after each statement that has any."""
     catalog = Catalog(schema, source.syntax)
     if not _MAY_HAVE_CLAUSE.search(source.text):
@@ -47,7 +49,10 @@ def _compile(source: Source, target: str, schema: Schema | None, template: bool 
         if found := scan(source, statement):
             rewriter = Rewriter(source, catalog, statement.tokens, found)  # parse and follow
             for job in rewriter.jobs():  # resolve
-                job.place(lower(job.node, targets.load(target), job.newline))
+                if not job.unmet:
+                    job.place(lower(job.node, targets.load(target), job.newline))
+                elif not only_reads:
+                    raise job.unmet
             yield rewriter
         catalog.apply(source, statement.tokens)  # a CREATE TABLE tells later statements its columns
 
@@ -77,9 +82,9 @@ def edits(
 def clauses(
     text: str, target: str, schema: Schema | None = None, *, template: bool | None = None
 ) -> list[Resolved]:
-    """Returns each clause as the lowering gets it, in source order."""
+    """Returns each clause as the lowering gets it, in source order. No target needs a schema for this."""
     found = []
-    for rewriter in _compile(_source(text, target), target, schema, template):
+    for rewriter in _compile(_source(text, target), target, schema, template, only_reads=True):
         found += [Resolved(_site(site), clause) for site, clause in rewriter.resolved.items()]
     return sorted(found, key=lambda resolved: resolved.site.clause)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Flag, auto
 from typing import NamedTuple
 
-from gfc.ir import Kind
+from gfc.ir import Kind, Type
 
 
 class Quoting(Flag):
@@ -17,6 +17,17 @@ class Quoting(Flag):
     DOLLAR_STRINGS = auto()  # $tag$...$tag$, and E'...' with backslash escapes
     BACKSLASH_STRINGS = auto()  # '...' and "..." both, with backslash escapes unless written r'...'
     BRACKET_NAMES = auto()
+
+
+class Needs(Flag):
+    """What a target must be told, by a schema or by the statement, as its engine cannot supply it."""
+
+    NOTHING = 0
+    TIME_TYPE = auto()  # also in time_bucket
+    LINEAR_TYPES = auto()
+    CONSTANT_TYPES = auto()
+    LISTED_KEY_TYPES = auto()  # of the partition's columns, with FOR EACH
+    COLUMN_LIST = auto()  # of an input whose own rows are returned
 
 
 class AggregateRule(NamedTuple):
@@ -36,6 +47,9 @@ TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 class Syntax:
     dialect: str  # sqlglot's name for it
     aggregates: tuple[AggregateRule, ...]  # the first that applies counts; with none, the type is unknown
+    needs: Needs = Needs.NOTHING
+    # Reads a declared type whose name is the engine's own. If it gives None, the common names are tried.
+    own_type: Callable[[str], Type | None] = lambda declared: None
     name_quote: str = '"'
     quoting: Quoting = Quoting.NESTED_COMMENTS | Quoting.DOLLAR_STRINGS
     folds_names: bool = False  # bare names become lower case, and quoted ones keep their case

@@ -19,7 +19,11 @@ from gfc.targets import NAMES
 PROJECT_FILE = "dbt_project.yml"
 SOURCE, OUTPUT = ".gfsql", ".sql"
 # The target that serves each of dbt's adapters, unless a project says otherwise.
-ADAPTERS = {**{name: name for name in NAMES}, "databricks": "spark", "timescaledb": "postgres"}
+ADAPTERS = {name: name for name in NAMES} | {
+    "athena": "trino",
+    "databricks": "spark",
+    "timescaledb": "postgres",
+}
 
 _INSTALLED = {"dbt_packages", "dbt_modules", "node_modules", "site-packages"}
 _SETTING = "vars:\n  gfc_targets: [duckdb, postgres]"

@@ -23,7 +23,11 @@ def compile_from_spark(sql: str, target: str, schema: compiler.Schema | None = N
     if target == "spark":
         return compiler.splice(sql, compiler.edits(sql, target, schema))
     if target not in WRITERS:
-        raise CompileError(f"cannot translate from Spark to {target}")
+        how = (
+            f"Spark's SQL can be translated to {', '.join(sorted(WRITERS))}. For this target, write the SQL "
+            "around the clause in its own dialect, and leave out --from."
+        )
+        raise CompileError(f"cannot translate from Spark to {target}", hint=how)
     try:
         return _translate(sql, target, schema)
     except Refusal as refusal:

@@ -10,6 +10,7 @@ from itertools import count, islice, pairwise
 from typing import NamedTuple
 
 from gfc import ir
+from gfc.errors import CompileError
 from gfc.front.follow.filters import Filters
 from gfc.front.follow.follower import Call, Follower
 from gfc.front.follow.schema import Catalog
@@ -18,7 +19,7 @@ from gfc.front.lex.source import Is, Source, Token, Tokens, indent_at, split, wa
 from gfc.front.parse.clause import parse
 from gfc.front.parse.relations import Found, Item
 from gfc.front.parse.scan import misplaced
-from gfc.front.resolve import portable, spellings
+from gfc.front.resolve import needs, portable, spellings
 from gfc.front.resolve.joins import Joined, joins_in
 from gfc.front.resolve.resolver import Resolver
 
@@ -40,6 +41,7 @@ class Job(NamedTuple):
     node: ir.GapFill | ir.Bucket
     newline: str  # the line end and the indent that each further line of the SQL starts with
     place: Callable[[str], None]
+    unmet: CompileError | None  # what the target needs of a schema, and lacks
 
 
 class Rewriter:
@@ -107,8 +109,8 @@ class Rewriter:
             portable.respell(source, others[0], self.in_values[word])
         bucket = spellings.bucket(source, call, self.prefixes[0], self._is_width_of_clause(width))
         alias = f" AS time_bucket{self._separator(brackets.end)}" if word in self.bare_items else ""
-        newline = self._newline(word)
-        return Job(bucket, newline, lambda sql: source.replace(word.start, brackets.end, sql + alias))
+        newline, unmet = self._newline(word), needs.unmet_in_bucket(source, word, bucket)
+        return Job(bucket, newline, lambda sql: source.replace(word.start, brackets.end, sql + alias), unmet)
 
     def _is_width_of_clause(self, width: Tokens) -> bool:
         """Whether a clause on the default grid has this run-time width, so that the call means that grid."""
@@ -153,7 +155,8 @@ class Rewriter:
             checked = f"{joined.checked(sql)} AS {label or next(self.aliases)}"
             clause = replace(clause, relation=replace(relation, sql=checked))
         self.resolved[site] = clause
-        return Job(clause, self._newline(site.relation.tokens[0]), partial(self._place, site, used))
+        unmet = needs.unmet_in_clause(source, site.relation.tokens, clause)
+        return Job(clause, self._newline(site.relation.tokens[0]), partial(self._place, site, used), unmet)
 
     def _joined(self, site: Found) -> Joined | None:
         if len(joins := joins_in(site.relation)) < 2:

@@ -80,7 +80,7 @@ def test_ways_to_name_the_same_targets(gfc_dbt, settings, words):
         ("gfc_targets: [duckdb]", ": error: gfc_targets must be under vars\n"),
         (
             "vars: {gfc_targets: [snowflake]}",
-            ": error: unknown target 'snowflake'\nhint: The targets are duckdb",
+            ": error: unknown target 'snowflake'\nhint: The targets are ",
         ),
         ("vars: {gfc_targets: [duckdb], gfc_adapters: [a]}", ": error: gfc_adapters must give a target"),
         ("""vars: {gfc_targets: [duckdb], gfc_adapters: {"a' }}": duckdb}}""", ": error: gfc_adapters must"),

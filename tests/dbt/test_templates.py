@@ -5,10 +5,12 @@ import pytest
 import gfc
 from gfc.dbt import sync
 from gfc.errors import Error
-from gfc.targets import NAMES
+from gfc.targets import NAMES as ALL_NAMES
+from gfc.targets import load
 from tests.dbt.conftest import CLAUSE, MODEL, read, render, write
 
 pytestmark = pytest.mark.usefixtures("project")
+NAMES = [name for name in ALL_NAMES if not load(name).syntax.needs]  # those that take a model without types
 REF = "{{ ref('readings') }}"
 NEW_ROWS = "{% if is_incremental() %} where ts > (select max(ts) from {{ this }}) {% endif %}"
 NEW_DEVICES = "device in (select device from log where batch > (select max(batch) from {{ this }}))"

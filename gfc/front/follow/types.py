@@ -73,6 +73,8 @@ def widened(type_: Type, precision: int, scale: int) -> Type:
 @lru_cache(maxsize=1024)
 def read(declared: str, syntax: Syntax) -> Type | None:
     declared = _CONSTRAINT.sub("", declared).replace(" COLLATE UTF8_BINARY", "").strip()  # Spark's default
+    if own := syntax.own_type(declared):
+        return own
     if not _SAFE.fullmatch(declared) or "--" in declared:
         return None
     name = " ".join(_SIZES.sub(" ", declared).upper().split())
