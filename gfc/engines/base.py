@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -37,6 +37,17 @@ class View(dict[str, str]):
     """A view's columns. The compiler reads a view only once, since it may be volatile."""
 
     is_view = True
+
+
+class Indexed(dict[str, str]):
+    """A table's columns, and for each of its b-trees the leading columns that a plain comparison can search.
+
+    Only the last of these may be in descending order.
+    """
+
+    def __init__(self, columns: Mapping[str, str], indexes: Sequence[Sequence[str]]) -> None:
+        super().__init__(columns)
+        self.indexes = indexes
 
 
 class Select(NamedTuple):
@@ -306,6 +317,17 @@ def grouped(rows: Iterable[Row]) -> Schema:
     schema: Schema = {}
     for table, is_view, column, type_ in rows:
         schema.setdefault(table, View() if is_view else {})[column] = type_
+    return schema
+
+
+def with_indexes(schema: Schema, rows: Iterable[Row]) -> Schema:
+    """Adds indexes, from (table, index, column, is descending) rows in order. An unusable column is None."""
+    found: dict[str, dict[object, list[str | None]]] = {}
+    for table, index, column, is_descending in rows:
+        found.setdefault(table, {}).setdefault(index, []).extend([column, None][: 1 + is_descending])
+    for table in found.keys() & schema.keys():
+        leading = [list(filter(None, takewhile(bool, each))) for each in found[table].values()]
+        schema[table] = Indexed(schema[table], leading)
     return schema
 
 

@@ -24,6 +24,21 @@ from gfc.errors import Error
 
 # With other settings, the driver could not read a time, or would get a rounded float.
 _SETTINGS = {"DateStyle": "ISO", "extra_float_digits": "3"}
+# A child table may lack its parent's index, and a row policy may keep a query from using one.
+# An option of 0 is ASC and 3 is DESC, each with its default place for NULLs.
+_INDEXES = """
+    SELECT t.relname, i.indexrelid,
+      CASE WHEN o.opcdefault AND i.indcollation[n] = a.attcollation AND i.indoption[n] IN (0, 3)
+        THEN a.attname END,
+      i.indoption[n] = 3
+    FROM pg_index i JOIN pg_class t ON t.oid = i.indrelid
+      CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS n
+      JOIN pg_opclass o ON o.oid = i.indclass[n] JOIN pg_am m ON m.oid = o.opcmethod
+      LEFT JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum = i.indkey[n]
+    WHERE m.amname = 'btree' AND i.indisvalid AND i.indpred IS NULL AND t.relkind IN ('r', 'm')
+      AND NOT (t.relhassubclass OR t.relrowsecurity) AND t.relnamespace <> 'pg_catalog'::regnamespace
+      AND pg_table_is_visible(t.oid)
+    ORDER BY i.indexrelid, n"""
 
 
 class Postgres(Engine):
@@ -129,7 +144,7 @@ class Postgres(Engine):
             WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND pg_table_is_visible(c.oid)
               AND c.relnamespace <> 'pg_catalog'::regnamespace AND a.attnum > 0 AND NOT a.attisdropped
             ORDER BY c.relname, a.attnum""")
-        return base.grouped(found.rows())
+        return base.with_indexes(base.grouped(found.rows()), self.query(_INDEXES).rows())
 
     def _cursor(self, sql: str = "", params: Params = None) -> Any:
         """One that gives tuples, whatever the connection's own cursors give."""

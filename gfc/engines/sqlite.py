@@ -19,6 +19,22 @@ from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
 _MAX_VARIABLES = 999  # in one statement, on every build of SQLite
+# No pragma tells a column's own collation, so an index counts only if its DDL asks for none.
+# A primary key without an index of its own is the rowid. A virtual table has no root page.
+_INDEXES = """
+    WITH objects AS (
+      SELECT * FROM sqlite_temp_master UNION ALL SELECT * FROM sqlite_master
+      WHERE tbl_name COLLATE NOCASE NOT IN (SELECT name FROM sqlite_temp_master)
+    ), tables AS MATERIALIZED (SELECT * FROM objects WHERE type = 'table' AND rootpage > 0)
+    SELECT owner, name, "column", is_descending FROM (
+      SELECT t.name AS owner, i.name, c.name AS "column", c."desc" AS is_descending, c.seqno
+      FROM tables t JOIN pragma_index_list(t.name) i JOIN pragma_index_xinfo(i.name) c
+        LEFT JOIN objects o ON o.name = i.name AND o.type = 'index'
+      WHERE c.key AND NOT i.partial AND instr(upper(coalesce(o.sql, t.sql)), 'COLLATE') = 0
+      UNION ALL
+      SELECT t.name, NULL, c.name, 0, 0 FROM tables t JOIN pragma_table_info(t.name) c
+      WHERE c.pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name) WHERE origin = 'pk')
+    ) ORDER BY seqno"""
 
 
 class SQLite(Engine):
@@ -78,7 +94,7 @@ class SQLite(Engine):
                 with suppress(sqlite3.OperationalError):  # a broken view
                     columns = {row["name"]: row["type"] for row in self._database.query(listing, [name])}
                     schema[name] = base.View(columns) if kind == "view" else columns
-        return schema
+        return base.with_indexes(schema, self.query(_INDEXES).rows())
 
     def _execute(self, sql: str, params: Params = None) -> None:
         if params is None and not self.is_lent and ";" in sql.rstrip("; \n"):

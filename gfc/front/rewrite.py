@@ -151,12 +151,24 @@ class Rewriter:
         joined = self._joined(site)
         resolver = Resolver(source, site, place, joined)
         clause = resolver.resolve(self.clauses[site], relation, self.prefixes[site.height])
+        clause = replace(clause, time_filter=self.filters.on_time(site), index=self._index(site, clause))
         if joined:
             checked = f"{joined.checked(sql)} AS {label or next(self.aliases)}"
             clause = replace(clause, relation=replace(relation, sql=checked))
         self.resolved[site] = clause
         unmet = needs.unmet_in_clause(source, site.relation.tokens, clause)
         return Job(clause, self._newline(site.relation.tokens[0]), partial(self._place, site, used), unmet)
+
+    def _index(self, site: Found, clause: ir.GapFill) -> tuple[ir.Column, ...] | None:
+        """The partition columns, in the order of an index that has them and then the time."""
+        shape, columns = self.follower.places[site].input, (*clause.partition, clause.time)
+        stored = [names.identity(each.stored.column, self.syntax) for each in columns if each.stored]
+        if shape.is_table and len(set(stored)) == len(columns):
+            keys = dict(zip(stored, clause.partition, strict=False))
+            for index in shape.indexes:
+                if {*index[: len(keys)]} == keys.keys() and index[len(keys) :][:1] == (stored[-1],):
+                    return tuple(keys[name] for name in index[: len(keys)])
+        return None
 
     def _joined(self, site: Found) -> Joined | None:
         if len(joins := joins_in(site.relation)) < 2:

@@ -1,26 +1,29 @@
-"""Finds the outer conditions that keep or drop whole partitions, so that they can reach an index.
+"""Finds the outer conditions that can spare a clause work: those on its partition columns, and on its time.
 
-A comparison is copied to the input only if it has one answer for all the keys that PARTITION BY takes as
-equal, such as 'a' and 'A' under a collation. That holds for a literal, which takes the key's own type.
+A comparison of a key is copied to the input only if it has one answer for all the keys that PARTITION BY
+takes as equal, such as 'a' and 'A' under a collation. That holds for a literal, which takes the key's type.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from gfc.front.follow import types
+from gfc.front.follow import constants, types
 from gfc.front.follow.follower import Follower
 from gfc.front.follow.readers import Readers
 from gfc.front.follow.shapes import Known
 from gfc.front.lex import names
 from gfc.front.lex.source import Is, Token, Tokens, key_at, keys, split, unbracket, walk
+from gfc.front.parse import items
 from gfc.front.parse.outline import Join, Select
 from gfc.front.parse.relations import Found
-from gfc.ir import Type
+from gfc.ir import Comparison, Type
 from gfc.syntax import NUMBERS, TIMES
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
+_LIMITS = {"<": ["<"], "<=": ["<="], ">": [">"], ">=": [">="], "=": [">=", "<="], "==": [">=", "<="]}
+_MIRRORED = str.maketrans("<>", "><")
 
 
 class Filters:
@@ -32,19 +35,24 @@ class Filters:
 
     def of(self, site: Found) -> str | None:
         """The conditions to apply to the clause's input, with unqualified names."""
-        source, clause = self.follower.source, self.follower.clauses[site]
+        clause = self.follower.clauses[site]
         if clause.for_each:  # its keys may have another type than the input's, and so compare otherwise
             return None
-        shape, syntax = self.follower.places[site].input, source.syntax
-        written = [tokens[-1] for tokens in clause.partition if not tokens[-1].templated]
-        found = [shape.named(name, syntax) for name in written]
-        conditions = [
-            condition
-            for select, join, columns in self.readers.of(site, {key.identity: key for key in found})
-            if _filters_each_row(select, join)
-            for condition in _Finder(self, select, join, columns).conjuncts(select.where)
-        ]
-        return " AND ".join(conditions) or None
+        finders = self._finders(site, clause.partition)
+        return " AND ".join(each for finder, where in finders for each in finder.on_keys(where)) or None
+
+    def on_time(self, site: Found) -> tuple[Comparison, ...]:
+        """The limits that the statement puts on the time of every row of the clause's result."""
+        finders = self._finders(site, [self.follower.clauses[site].order[0].column])
+        return tuple(each for finder, where in finders for each in finder.on_time(where))
+
+    def _finders(self, site: Found, written: Sequence[Tokens]) -> Iterator[tuple[_Finder, Tokens]]:
+        """One for each WHERE that sees some of these columns before anything else reads the rows."""
+        shape, syntax = self.follower.places[site].input, self.follower.syntax
+        found = [shape.named(name, syntax) for *_, name in written if not name.templated]
+        for select, join, columns in self.readers.of(site, {key.identity: key for key in found}):
+            if select.where and _filters_each_row(select, join):
+                yield _Finder(self, select, join, columns), select.where
 
 
 def _filters_each_row(select: Select, join: Join) -> bool:
@@ -64,13 +72,26 @@ def _is_clear(condition: Tokens) -> bool:
     """Whether each AND and OR outside brackets is surely an operator of the whole condition."""
     words = keys(condition)
     # Where an operand is due, a keyword is a column's name. That also shows a condition that was cut short.
-    ends = [before for before, after in pairwise(condition) if after.key in ("AND", "OR")]
+    ends = [at for at in range(len(words)) if words[at + 1 : at + 2] in (["AND"], ["OR"], [])]
     return (
         bool(condition)
-        and all(token.ends_operand for token in [*ends, condition[-1]])
+        and all(condition[at].ends_operand or key_at(condition, at - 1) == "::" for at in ends)
         and "CASE" not in words  # its END may be a column's name too
         and ("-", ">") not in pairwise(words)  # DuckDB's arrow takes in all that follows it
     )
+
+
+def _conjuncts(condition: Tokens) -> Iterator[Tokens]:
+    """The parts that must each be true for the whole condition to be. Unclear ones are left out."""
+    condition = unbracket(condition)
+    if not _is_clear(condition):
+        return
+    parts = [] if "OR" in keys(condition) else _split_at_and(condition)
+    if len(parts) > 1:
+        for part in parts:
+            yield from _conjuncts(part)
+    else:
+        yield condition
 
 
 def _split_at_and(tokens: Tokens) -> list[list[Token]]:
@@ -94,24 +115,54 @@ class _Finder:
 
     def __init__(self, filters: Filters, select: Select, join: Join, columns: Mapping[str, Known]) -> None:
         self.source, self.syntax = filters.follower.source, filters.follower.syntax
-        self.columns = columns
+        aliases = [items.without_alias(item)[1] for item in select.items or ()]
+        hiding = {names.identity(each, self.syntax) for each in aliases if each and self.syntax.aliases_hide}
+        self.columns = {identity: known for identity, known in columns.items() if identity not in hiding}
         self.copies_parameters = filters.copies_parameters
         self.label = join.item.label and names.identity(join.item.label, self.syntax)
         self.shares_names = any(
             "NATURAL" in other.words or key_at(other.condition, 0) == "USING" for other in select.joins
         )
 
-    def conjuncts(self, tokens: Tokens) -> list[str]:
-        tokens = unbracket(tokens)
-        if not _is_clear(tokens):
+    def on_time(self, condition: Tokens) -> Iterator[Comparison]:
+        for part in _conjuncts(condition):
+            if len(part) == 2 and part[0].text == "$__timeFilter" and self._key(part[1].inner):
+                yield from map(Comparison, (">=", "<="), self.syntax.grafana_range)
+            limits = self._limits(part)
+            for operator, value in limits if all(constants.is_constant(value) for _, value in limits) else ():
+                if self._can_repeat(operator, value):
+                    sql = self.source.raw(value)
+                    yield Comparison(operator, sql if len(value) == 1 else f"({sql})")
+
+    def _limits(self, tokens: Tokens) -> list[tuple[str, Tokens]]:
+        """The operators and values that the time is compared with, if each value turns out to be whole."""
+        at = next((at for at, token in enumerate(tokens) if token.key in (*_LIMITS, "BETWEEN")), 0)
+        left, word, right = tokens[:at], tokens[at].key, tokens[at + 1 :]
+        if word == "BETWEEN":
+            ends = split(right, "AND")
+            return [(">=", ends[0]), ("<=", ends[1])] if len(ends) == 2 and self._key(left) else []
+        # Postgres's `ts <@range` holds no parameter.
+        if not at or self.source.text.startswith("<@", tokens[at].start):
             return []
-        if len(choices := split(tokens, "OR")) > 1:
-            found = [" AND ".join(self.conjuncts(choice)) for choice in choices]
-            return [f"({' OR '.join(found)})"] if all(found) else []
-        if len(parts := _split_at_and(tokens)) > 1:
-            return [conjunct for part in parts for conjunct in self.conjuncts(part)]
-        comparison = self._comparison(tokens)
-        return [comparison] if comparison else []
+        if self._key(left):
+            return [(operator, right) for operator in _LIMITS[word]]
+        return [(each.translate(_MIRRORED), left) for each in _LIMITS[word]] if self._key(right) else []
+
+    def _can_repeat(self, operator: str, value: Tokens) -> bool:
+        if any(t.templated or (t.kind is Is.PARAMETER and not self.copies_parameters) for t in walk(value)):
+            return False
+        # SQLite reads the clause's input first, so a lower limit from its clock only keeps more rows there.
+        is_early = operator[0] == ">" and not self.syntax.has_time_types
+        return is_early or not constants.may_move(value, self.syntax)
+
+    def on_keys(self, condition: Tokens) -> Iterator[str]:
+        for part in _conjuncts(condition):
+            if len(choices := split(part, "OR")) > 1:
+                found = [" AND ".join(self.on_keys(choice)) for choice in choices]
+                if all(found):
+                    yield f"({' OR '.join(found)})"
+            elif comparison := self._comparison(part):
+                yield comparison
 
     def _comparison(self, tokens: Tokens) -> str | None:
         _, end = names.dotted(tokens)
@@ -136,7 +187,7 @@ class _Finder:
     def _key(self, tokens: Tokens) -> Known | None:
         parts = [names.identity(part, self.syntax) for part in names.column_parts(tokens)]
         is_ours = parts[:-1] == [self.label] or (len(parts) == 1 and not self.shares_names)
-        return self.columns.get(parts[-1]) if is_ours else None
+        return self.columns.get(parts[-1]) if parts and is_ours else None
 
     def _is_safe(self, value: Tokens, key: Known) -> bool:
         """Whether the value is a constant that cannot bring a text type or a collation of its own."""

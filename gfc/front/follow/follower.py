@@ -69,6 +69,7 @@ class Follower:
             if not query.is_recursive and "UNION" not in keys(cte.body.inner):
                 inner.ctes[name] = outer.ctes.get(name) or self._table([cte.name])
             shape = self._renamed(self.query(cte.body.inner, inner), cte.renames)
+            shape.indexes = ()  # An engine stores a CTE that is read twice, and that copy has no index.
             if name in self.doubtful_ctes or cte.name.templated or early[name].order_is_seen:
                 shape.mark_order_seen()
             early[name].exposes.append(shape)
@@ -106,6 +107,7 @@ class Follower:
         if select.counts_columns or "GROUP" in sections:  # GROUP BY must list all that `*` gives.
             shape.mark_order_seen()
         shape.is_table = scope.row.is_table and items.is_plain(select)
+        shape.indexes = scope.row.indexes
         return shape
 
     def _joins(self, joins: list[Join], scope: Namespace) -> Shape:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gfc.errors import CompileError, Error
-from gfc.front.follow import ddl, types
+from gfc.front.follow import ddl, indexes, types
+from gfc.front.follow.indexes import Index, Indexes
 from gfc.front.follow.shapes import MODEL, Known, Shape
 from gfc.front.lex import names, tokens
 from gfc.front.lex.source import Is, Source, Token, Tokens, check_size, key_at, keys, walk, word_set
@@ -40,6 +41,7 @@ _PATH_SETTINGS = word_set("AUTHORIZATION CATALOG ROLE SCHEMA SEARCH_PATH")
 class Table(NamedTuple):
     columns: Mapping[str, str]  # stored name: declared type
     is_complete: bool  # these are all of its columns, in order
+    indexes: list[Index]
     is_view: bool = False  # or anything else whose rows may differ on a second read
     is_from_script: bool = False
 
@@ -50,6 +52,7 @@ class Catalog:
         self._tables: dict[str, dict[tuple[str, ...], Table]] = {}  # by name, then by qualifiers
         self._changed: set[str] = set()  # the tables that the script made, which a rollback may undo
         self._temporary: set[str] = set()  # A temporary table hides any other of its name.
+        self._indexes = Indexes(syntax)
         self._models = ModelTypes({})
         if isinstance(schema, ModelTypes):
             self._models = schema
@@ -76,13 +79,14 @@ class Catalog:
         """What is known of the table or view of this name."""
         *qualifiers, last = (names.stored(part, self.syntax) for part in name)
         place = (qualifiers[-1] if qualifiers else None, last)
-        table = self.find(name) or Table({}, is_complete=False, is_view=True)
+        table = self.find(name) or Table({}, is_complete=False, indexes=[], is_view=True)
         return Shape(
             [self._known(place, *column) for column in table.columns.items()],
             is_complete=table.is_complete,
             from_schema=table.is_complete and not table.is_from_script,
             rest=() if table.is_complete else (place,),
             is_table=not table.is_view,
+            indexes=self._indexes.usable(name[-1], table.indexes),
         )
 
     def model(self, tag: str) -> Shape:
@@ -135,7 +139,13 @@ class Catalog:
                         ({}, False) if is_view else ddl.columns(source, statement[after:end])
                     )
                     is_view = is_view or "FOREIGN" in words or "VIRTUAL" in words
-                    self._add(name, Table(columns, is_complete, is_view, in_script))
+                    self._add(name, Table(columns, is_complete, [], is_view, in_script))
+        if self.syntax.has_indexes:
+            self._indexes.forget(statement)
+            if not source.blocks and (new := indexes.read(statement)) and (table := self.find(new.table)):
+                # Only of a table whose DDL it has read does gfc know which names are taken.
+                is_whole = table.is_from_script or not in_script
+                table.indexes.extend(self._indexes.make(new, in_script, is_whole))
 
     def _make_room(self, name: Tokens, words: list[str]) -> bool:
         """Forgets the name that these words create. Returns whether it will stand for the new table."""
@@ -178,7 +188,8 @@ class Catalog:
                 isinstance(key, str) and isinstance(value, str | None) for key, value in columns.items()
             ):
                 raise _not_a_schema(f"see the columns of {name!r}")
-            table = Table(columns, bool(columns), getattr(columns, "is_view", False))
+            given = self._indexes.nameless(getattr(columns, "indexes", ()))
+            table = Table(columns, bool(columns), given, getattr(columns, "is_view", False))
             self._add([name], table)
             self._add(name.split("."), table)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gfc import ir
+from gfc.front.follow import constants
 from gfc.front.follow.follower import Place
 from gfc.front.follow.outputs import BOOLEAN
 from gfc.front.lex import names
@@ -161,8 +162,12 @@ class Resolver:
             first = tokens[0]
             is_quoted = first.text and source.text[first.start] in '"`' and not times.looks_iso(first)
             if is_quoted and len(tokens) == 1 and (first.templated or is_readable([first.text])):
-                return ir.Expression(self._written(first).sql)  # either quote serves every target
-            return axis.point(tokens, what, is_readable)
+                # Either quote serves every target.
+                return ir.Expression(self._written(first).sql, may_read_columns=True)
+            point = axis.point(tokens, what, is_readable)
+            if isinstance(point, ir.Expression) and not constants.is_constant(tokens):
+                return replace(point, may_read_columns=True)
+            return point
 
         return bound(clause.start, "the start"), bound(clause.end, "the end")
 

@@ -84,6 +84,7 @@ class Spark(Target):
             AggregateRule("MIN MAX", (*NUMBERS, *TIMES, Kind.BOOLEAN)),
         ),
         name_quote="`",
+        has_fixed_clock=True,
         has_group_by_all=True,
         computes_names=True,
         timestamp_types=("TIMESTAMP_NTZ", "TIMESTAMP"),

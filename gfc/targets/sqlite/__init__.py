@@ -43,6 +43,7 @@ class SQLite(Target):
             AggregateRule("SUM", NUMBERS, more_digits=(38, 0)),
             AggregateRule("MIN MAX", tuple(Kind)),
         ),
+        has_indexes=True,
         has_lateral=False,
         most_fills=(400, 150),
         quoting=Quoting.BRACKET_NAMES,
