@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from gfc import ir
 
@@ -20,14 +20,17 @@ class Expr:
 
     args: tuple[Expr, ...] = field(default=(), kw_only=True)
 
-    @cached_property
-    def _content(self) -> tuple[Any, ...]:
-        names: tuple[str, ...] = self.__match_args__  # the fields that are not keyword-only
-        return (type(self), *(getattr(self, name) for name in names), self.args)
+    _content: tuple[Any, ...] = field(init=False, repr=False)
+    _hash: int = field(init=False, repr=False)
+    classes: frozenset[type] = field(init=False, repr=False)  # of itself and all its parts, with their bases
 
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self._content)
+    def __post_init__(self) -> None:
+        own, classes = self.__dict__, frozenset(type(self).__mro__)
+        for arg in self.args:
+            classes |= arg.classes
+        # `__match_args__` names the fields that are not keyword-only.
+        content = (type(self), *map(own.get, self.__match_args__), self.args)
+        own.update(_content=content, _hash=hash(content), classes=classes)
 
     @cached_property
     def size(self) -> int:
@@ -97,6 +100,7 @@ class Expr:
 
 # A plain string stands for a string literal, so that no text becomes SQL by accident.
 Operand: TypeAlias = "Expr | bool | int | str"
+_Node = TypeVar("_Node", bound=Expr)
 
 
 @dataclass(frozen=True, eq=False)
@@ -422,11 +426,20 @@ def walk(*roots: Expr, into: Callable[[Expr], bool] = lambda _: True) -> Iterato
                 pending += reversed(node.args)
 
 
-def rewrite(root: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
-    """Replaces the outermost nodes for which `change` gives another."""
+def find(kind: type[_Node], *roots: Expr) -> list[_Node]:
+    """Each distinct node of a class, once. Parts that hold none are not looked into."""
+    holders = [root for root in roots if kind in root.classes]
+    nodes = walk(*holders, into=lambda node: kind in node.classes) if holders else ()
+    return [node for node in nodes if isinstance(node, kind)]
+
+
+def rewrite(root: Expr, change: Callable[[Expr], Expr | None], kind: type[Expr] = Expr) -> Expr:
+    """Replaces the outermost nodes for which `change` gives another. All of those must be of `kind`."""
     done: dict[Expr, Expr] = {}
 
     def visit(node: Expr) -> Expr:
+        if kind not in node.classes:
+            return node
         if node not in done:
             new = change(node)
             if new is None:
@@ -444,4 +457,4 @@ def in_place(root: Expr) -> Expr:
 
 
 def columns_in(*roots: Expr) -> set[Col]:
-    return {node for node in walk(*roots) if isinstance(node, Col)}
+    return set(find(Col, *roots))

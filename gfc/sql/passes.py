@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from math import inf
 
-from gfc.sql.nodes import NULL, TRUE, Col, Expr, Given, Named, columns_in, rewrite, walk
+from gfc.sql.nodes import NULL, TRUE, Col, Expr, Given, Named, columns_in, find, rewrite
 from gfc.sql.steps import Query, Ref, Step, Table, in_order
 
 Pass = Callable[[Query], None]
@@ -44,9 +44,8 @@ def prune(query: Query) -> None:
         if isinstance(step.source, Step):
             read = columns_in(*step.expressions()) | {each for each in step.shown if each not in step.columns}
             wanted.setdefault(step.source, set()).update(read)
-        for node in walk(*step.expressions()):
-            if isinstance(node, Ref):
-                wanted.setdefault(node.step, set()).update(node.step.columns)
+        for node in find(Ref, *step.expressions()):
+            wanted.setdefault(node.step, set()).update(node.step.columns)
 
 
 def merge_steps(query: Query) -> None:
@@ -119,7 +118,7 @@ def name_values(
     def visit(node: Expr) -> None:
         if isinstance(node, Named):
             mentions[node] += 1
-        if mentions[node] < 2:
+        if Named in node.classes and mentions[node] < 2:
             for arg in node.args:
                 visit(arg)
 
@@ -157,7 +156,7 @@ class _Naming:
     depths: dict[Col, int] = field(default_factory=dict)
 
     def shorten(self, root: Expr) -> Expr:
-        return rewrite(root, lambda node: self._place(node) if isinstance(node, Named) else None)
+        return rewrite(root, lambda node: self._place(node) if isinstance(node, Named) else None, Named)
 
     def _place(self, node: Named) -> Expr:
         if isinstance(node, self.spared):

@@ -30,7 +30,7 @@ def fold_settings(query: Query) -> None:
         return None
 
     for step in in_order(query.result):
-        step.change_expressions(partial(rewrite, change=in_place))
+        step.change_expressions(partial(rewrite, change=in_place, kind=Once))
 
 
 def gather_settings(query: Query) -> None:
@@ -56,7 +56,7 @@ def gather_settings(query: Query) -> None:
         return found.get(node)
 
     for step in in_order(query.result):
-        step.change_expressions(partial(rewrite, change=gather))
+        step.change_expressions(partial(rewrite, change=gather, kind=Once))
     prune(query)
 
 
@@ -65,7 +65,7 @@ def read_by_subquery(query: Query) -> None:
         return scalar(node.step, Col(node.name)) if isinstance(node, Setting) else None
 
     for step in in_order(query.result):
-        step.change_expressions(partial(rewrite, change=read))
+        step.change_expressions(partial(rewrite, change=read, kind=Setting))
 
 
 def read_by_join(query: Query) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gfc.sql.nodes import TRUE, Col, Expr, Raw, Window, form, listed, op, walk
+from gfc.sql.nodes import TRUE, Col, Expr, Raw, Window, find, form, listed, op
 
 STAR = Col("*")  # the key of a select item that stands for many columns, and so has no name
 
@@ -85,11 +85,11 @@ class Step:
         if isinstance(self.source, Step):
             yield self.source
         yield from self.branches
-        yield from (node.step for node in walk(*self.expressions()) if isinstance(node, Ref))
+        yield from (node.step for node in find(Ref, *self.expressions()))
 
     @property
     def has_window(self) -> bool:
-        return any(isinstance(node, Window) for node in walk(*self.columns.values()))
+        return any(Window in value.classes for value in self.columns.values())
 
     @property
     def is_plain(self) -> bool:
