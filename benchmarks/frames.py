@@ -39,33 +39,41 @@ def with_gfc(frame: Any) -> Any:
 
 
 def with_polars(frame: polars.DataFrame) -> polars.DataFrame:
-    """Unlike gfc, this and pandas also fill the NULLs of input rows, which saves them work."""
+    """As in gfc and in `with_pandas`, only added rows are filled: an input row keeps its NULLs."""
+    column, is_added = polars.col, polars.col("is_input").is_null()
+    fills = {
+        "temperature": column("temperature").interpolate().over("device"),
+        "status": column("status").forward_fill().over("device"),
+        "alarms": polars.lit(0),
+    }
     return (
-        frame.upsample("ts", every="1m", group_by="device")
-        .with_columns(
-            polars.col("device").forward_fill(),
-            polars.col("alarms").fill_null(0),
-        )
-        .with_columns(
-            polars.col("temperature").interpolate().over("device"),
-            polars.col("status").forward_fill().over("device"),
-        )
+        frame.with_columns(is_input=True)
+        .upsample("ts", every="1m", group_by="device")
+        .with_columns(column("device").forward_fill())
+        .with_columns(**{name: polars.when(is_added).then(fills[name]).otherwise(name) for name in fills})
+        .drop("is_input")
     )
 
 
 def with_pandas(frame: pandas.DataFrame) -> pandas.DataFrame:
     def fill(series: pandas.DataFrame) -> pandas.DataFrame:
-        return (
-            series.resample("1min")
-            .asfreq()
-            .assign(
-                temperature=lambda rows: rows["temperature"].interpolate(limit_area="inside"),
-                status=lambda rows: rows["status"].ffill(),
-                alarms=lambda rows: rows["alarms"].fillna(0),
-            )
+        rows = series.resample("1min").asfreq()
+        is_input = rows.pop("is_input").notna()
+        return rows.assign(
+            temperature=rows["temperature"].where(
+                is_input, rows["temperature"].interpolate(limit_area="inside")
+            ),
+            status=rows["status"].where(is_input, rows["status"].ffill()),
+            alarms=rows["alarms"].where(is_input, 0),
         )
 
-    return frame.set_index("ts").groupby("device").apply(fill).reset_index()
+    return frame.assign(is_input=1.0).set_index("ts").groupby("device").apply(fill).reset_index()
+
+
+def _totals(rows: Any) -> tuple[float, ...]:
+    """Figures that depend on every filled column, and not on the order of the rows."""
+    counts = (rows[name].count() for name in ("ts", "temperature", "status", "note"))
+    return (*counts, rows["temperature"].sum(), (rows["status"] == "ok").sum(), rows["alarms"].sum())
 
 
 def frames() -> None:
@@ -91,10 +99,8 @@ def frames() -> None:
             "gfc.df": partial(with_gfc, other),
             "pandas": partial(with_pandas, other),
         }
-        totals: dict[str, tuple[int, int]] = {}
-        best = _race(
-            jobs, lambda job, rows, totals=totals: totals.update({job: (len(rows), rows["alarms"].sum())})
-        )
+        totals: dict[str, tuple[float, ...]] = {}
+        best = _race(jobs, lambda job, rows, totals=totals: totals.update({job: _totals(rows)}))
         for job in jobs:
             check_same(f"{name}: {job}", totals["polars"], totals[job])
         cells = [
