@@ -49,10 +49,12 @@ def _compile(
         if found := scan(source, statement):
             rewriter = Rewriter(source, catalog, statement.tokens, found)  # parse and follow
             for job in rewriter.jobs():  # resolve
-                if not job.unmet:
-                    job.place(lower(job.node, targets.load(target), job.newline))
-                elif not only_reads:
+                if job.unmet and not only_reads:
                     raise job.unmet
+                # A clause's IR may hold the SQL of another clause, or of a time_bucket.
+                is_needed = not only_reads or len(found) > 1 or isinstance(job.node, ir.Bucket)
+                if is_needed and not job.unmet:
+                    job.place(lower(job.node, targets.load(target), job.newline))
             yield rewriter
         catalog.apply(source, statement.tokens)  # a CREATE TABLE tells later statements its columns
 

@@ -19,7 +19,8 @@ from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select,
 from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
-HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
+# DuckDB 1 leaves the filters on an Arrow table to pyarrow, which cannot apply them to every type.
+SCANS_FRAMES = HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
 # The driver would cut these: nanoseconds to microseconds, and a month to 30 days.
 _LOSSY = re.compile(r"\b(?:TIME\w*_NS|INTERVAL)\b")
 
@@ -31,6 +32,7 @@ class DuckDB(Engine):
     def __init__(self, db: Any = None, *, write: bool = False, beside: DuckDB | None = None) -> None:
         """With `beside`, this is another session of that scratch engine, and can read its tables in place."""
         self._beside = beside
+        self._frames: dict[str, Any] = {}
         super().__init__(db, write=write)
 
     def _open(self, lent: Any) -> None:
@@ -39,6 +41,8 @@ class DuckDB(Engine):
             return
         if self._beside:
             self.connection = self._beside.connection.cursor()
+            for name, frame in self._beside._frames.items():
+                self.connection.register(name, frame)
         elif self._db:
             self.connection = duckdb.connect(str(Path(self._db).absolute()), read_only=not self._may_write)
         else:  # By default DuckDB spills into the working folder.
@@ -47,6 +51,13 @@ class DuckDB(Engine):
         self._cleanup.callback(self.connection.interrupt)  # or closing waits for an unread query
         self._execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self._execute("SET python_enable_replacements = false")  # Or gfc's variables would pass for tables.
+
+    def register(self, frame: Any) -> str:
+        """Gives an Arrow table a name, by which this session and later ones beside it read it in place."""
+        name = f"gfc_frame{len(self._frames)}"
+        with self._statement():
+            self.connection.register(name, self._frames.setdefault(name, frame))
+        return name
 
     def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         for name, table in tables.items():

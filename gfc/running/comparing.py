@@ -17,6 +17,7 @@ SINGLE_TOLERANCE = 1e-6
 SHOWN = 10
 _NUMBER = re.compile(r"\w*INT|U?INTEGER|BOOLEAN|DECIMAL\([\d,]+\)|FLOAT|DOUBLE")
 _TIME = re.compile(r"DATE|TIMESTAMP[\w ]*")
+_PLAIN_TIME = "'____-__-__ __:__:__'"
 # Rows are paired among those whose floats fall in the same band. Each round has bands of another
 # width (in tolerances) and offset, for the pairs that a band's edge parted. The last has a single band.
 _BANDS = ((1000, 0.25), (1000, 0.75), (8, 0.25), (8, 0.75), (1e300, 0.5))
@@ -36,11 +37,20 @@ class Comparison:
         self._duckdb, self._tables = duckdb, (left, right)
         types = (duckdb.describe(f"FROM {table}").values() for table in self._tables)
         self._types = {f"c{number}": pair for number, pair in enumerate(zip(*types, strict=True), 1)}
+        for name, pair in self._types.items():
+            # Comparing times as text takes twice as long, and SQLite's usual spelling does not need it.
+            if set(pair) == {"TIMESTAMP", "VARCHAR"} and self._is_plain(name, pair.index("VARCHAR")):
+                self._types[name] = ("TIMESTAMP", "TIMESTAMP")
         self._tolerances = {
             name: max(tolerance, SINGLE_TOLERANCE) if "FLOAT" in pair else tolerance
             for name, pair in self._types.items()
             if all(map(_NUMBER.fullmatch, pair)) and {"FLOAT", "DOUBLE"} & set(pair)
         }
+
+    def _is_plain(self, column: str, side: int) -> bool:
+        is_odd = f"{column} NOT LIKE {_PLAIN_TIME} OR try_cast({column} AS TIMESTAMP) IS NULL"
+        odd = f"FROM {self._tables[side]} WHERE {column} IS NOT NULL AND ({is_odd}) LIMIT 1"
+        return not self._duckdb.query(odd).rows()
 
     def differences(self) -> tuple[int, list[Difference]]:
         """How many rows differ, and the first few."""
@@ -124,6 +134,8 @@ def _comparable(column: str, type_: str, other: str) -> str:
         # No one DECIMAL holds the values of every other.
         text = f"({column}{'::INTEGER' if type_ == 'BOOLEAN' else ''})::VARCHAR"
         return rf"regexp_replace(regexp_replace({text}, '^(-?)\.', '\10.'), '\.0*$|(\.\d*[1-9])0+$', '\1')"
+    if type_ == other == "TIMESTAMP":
+        return f"{column}::TIMESTAMP"
     if _TIME.fullmatch(type_) or (type_ == "VARCHAR" and _TIME.fullmatch(other)):
         return _utc_text(column, type_)
     if type_ == "VARCHAR" and _NUMBER.fullmatch(other):
@@ -139,5 +151,5 @@ def _utc_text(column: str, type_: str) -> str:
     whole = rf"make_timestamp(epoch_us(try_cast(regexp_replace({text}, '\.\d+', '') AS TIMESTAMPTZ)))"
     fraction = rf"regexp_extract({text}, '\.\d*[1-9]')"
     # The first case is the usual one, and much quicker.
-    return f"""CASE WHEN {text} LIKE '____-__-__ __:__:__' OR {text} LIKE '____-__-__ __:__:__+00:00'
+    return f"""CASE WHEN {text} LIKE {_PLAIN_TIME} OR {text} LIKE '____-__-__ __:__:__+00:00'
         THEN left({text}, 19) ELSE coalesce({whole} || {fraction}, {text}) END"""

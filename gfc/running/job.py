@@ -106,9 +106,8 @@ class Job:
         tables = self._tables(engine)
         given = {name.lower() for name in tables}
         with engine.visit():
-            schema = {
-                name: found for name, found in engine.schema(self.sql).items() if name.lower() not in given
-            }
+            stored = {} if engine.is_scratch else engine.schema(self.sql)
+        schema = {name: found for name, found in stored.items() if name.lower() not in given}
         with self.explaining():
             compiled = compiling.compile(
                 self.sql,

@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +66,8 @@ def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[li
         with path.open("w") as file:
             for batch in batches:
                 columns = {}
-                for number in range(1, len(types) + 1):
-                    values = list(map(itemgetter(number - 1), batch))
+                values: Sequence[Any]
+                for number, values in enumerate(zip(*batch, strict=True), 1):
                     classes = set(map(type, values))
                     seen[number - 1].add(values, classes)
                     if not classes <= {_NULL, bool, int, float, str}:

@@ -126,6 +126,14 @@ def test_a_frame_can_be_filtered_and_joined(kind):
     assert gfc.run(sql, {"t": KINDS[kind](frame)}).rows() == [(4.0,)]
 
 
+@pytest.mark.parametrize("name", ["duckdb", "sqlite"])
+def test_two_frames_and_a_column_with_no_type(name):
+    tables = {"t": readings().assign(blank=None), "u": polars.DataFrame({"v": [4.0, 1.0], "n": [1, 2]})}
+    sql = QUERY.replace("FILL (v LINEAR)", "FILL (v LINEAR, blank FFILL)")
+    found = gfc.run(f"SELECT n, blank FROM ({sql}) f JOIN u USING (v) ORDER BY n", tables, engine=name)
+    assert found.rows() == [(1, None), (2, None)]
+
+
 def test_times_may_be_text_and_durations_stay_durations():
     frame = pandas.DataFrame({"TS": ["2025-01-01", "2025-01-03"], "V": pandas.to_timedelta([25, 2], "h")})
     result = gfc.run(DAILY.replace("LINEAR", "FFILL"), {"t": frame})

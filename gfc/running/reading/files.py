@@ -17,7 +17,7 @@ from typing import Any
 
 from gfc.engines import EngineError
 from gfc.engines.base import sql_text
-from gfc.engines.duckdb import DuckDB
+from gfc.engines.duckdb import SCANS_FRAMES, DuckDB
 from gfc.errors import Error
 from gfc.files import StrPath
 from gfc.running.reading.columns import Reading, Spelling, TextSource
@@ -36,7 +36,7 @@ _REJECTED = {
 class Data:
     """A table that has been read into DuckDB."""
 
-    select: str  # from a table or a Parquet file, so it is quick to run again
+    select: str  # from a table, a frame or a Parquet file, so it is quick to run again
     columns: dict[str, str]  # DuckDB's types
     notes: dict[str, str]  # by column: why it is text
 
@@ -53,7 +53,7 @@ def share_text_keys(tables: Sequence[Data], wanted: Wanted) -> None:
 
 
 class Reader:
-    """Reads one file into `table`, or one frame, whose name is `path`. Parquet may be read where it lies."""
+    """Reads a file, or a frame whose name is `path`, into `table`. Typed data may be read where it lies."""
 
     def __init__(self, duckdb: DuckDB, path: StrPath, table: str, spelling: Spelling, wanted: Wanted) -> None:
         self._duckdb, self._path, self._table = duckdb, Path(path), table
@@ -81,11 +81,9 @@ class Reader:
 
     def read_frame(self, arrow: Any) -> Data:
         self._is_frame = True
-        with self._duckdb.reporting():
-            # DuckDB gives each batch to one thread.
-            batches = arrow.from_batches(arrow.to_batches(_BATCH_ROWS), arrow.schema)
-            self._duckdb.connection.register("frame", batches)
-        return self._with_types("frame")
+        # DuckDB gives each batch to one thread.
+        batches = arrow.from_batches(arrow.to_batches(_BATCH_ROWS), arrow.schema)
+        return self._with_types(self._duckdb.register(batches))
 
     def _is_parquet(self) -> bool:
         if not self._path.is_file():  # a pipe can be read only once
@@ -222,7 +220,7 @@ class Reader:
             source += f" WHERE if({' AND '.join(checks)}, true, error('this row is unlike the first ones'))"
         select = f"SELECT {', '.join(selected)} FROM {source}"
         notes = {name: reading.note for name, reading in readings.items() if reading.note}
-        if texts or self._text_path or self._is_frame:
+        if texts or self._text_path or (self._is_frame and not SCANS_FRAMES):
             self._duckdb.execute(f"CREATE TABLE {self._table} AS {select}; DROP TABLE IF EXISTS gfc_text")
             select = f"SELECT * FROM {self._table}"
         return Data(select, self._duckdb.describe(select), notes)
