@@ -32,6 +32,7 @@ class Wishes:
     shape: str | None = None
     span: str | None = None
     size: str = "sparse"  # or "dense", or "small"
+    narrow: bool = False  # bounds that leave most rows outside
 
 
 def random_cases(random: Random, axis: str, engine: str, wishes: Wishes) -> Iterator[Case]:
@@ -116,7 +117,8 @@ class _Maker:
         return self.axis.length(length, factor, weeks=weeks)
 
     def any_range(self) -> list[int]:
-        bins = (self.middle + side * self.random.randint(-2, self.reach + 3) for side in (-1, 1))
+        most = 2 if self.wishes.narrow else self.reach + 3
+        bins = (self.middle + side * self.random.randint(-2, most) for side in (-1, 1))
         return sorted(self.time(self.grid, number) for number in bins)
 
     def bounds(self) -> list[str]:

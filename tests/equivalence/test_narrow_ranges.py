@@ -1,0 +1,264 @@
+"""A narrow range, by bounds or by an outer filter, gives exactly the rows that the whole fill has there.
+
+GFC_TEST_SCALE and GFC_TEST_SEED work as in `test_properties.py`.
+"""
+
+import operator
+import re
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from random import Random
+
+import pytest
+
+from gfc import compiler
+from gfc.engines import EngineError
+
+from . import clock
+from .bench import SCALE, SEED, Bench, on
+from .case import Case
+from .clock import DAY, HOUR, MINUTE, SECOND
+from .random_axes import AXES
+from .random_cases import SHAPES, SPANS, Wishes, random_cases
+from .shrink import shrunk
+from .table import INTEGERS, Table, text_of
+from .test_properties import draws
+
+OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
+READERS = [
+    "SELECT * FROM {} WHERE {}",
+    "SELECT * FROM (SELECT * FROM {}) AS f WHERE {}",
+    "WITH f AS (SELECT * FROM {}) SELECT * FROM f WHERE {}",
+]
+# gfc takes no filter past a LIMIT, so here the engine itself picks from the whole fill.
+WHOLE = "SELECT * FROM (SELECT * FROM {} LIMIT 1000000) AS f WHERE {}"
+
+
+def schema_for(bench, clause: str, knowledge: str):
+    """`knowledge` is "none", "types", or the direction of the time in an index that is made here."""
+    if knowledge in ("none", "types") or bench.name not in ("postgres", "sqlite"):
+        return knowledge != "none"
+    keys = re.findall(r"\bk\d?\b", clause.partition("ORDER BY")[0])
+    bench.engine.execute(f"CREATE INDEX t_by_time ON t ({', '.join([*keys[::-1], 'ts'])} {knowledge})")
+    schema = bench.engine.schema()
+    (found,) = compiler.clauses(f"SELECT * FROM t GAP FILL ({clause})", bench.name, schema)
+    assert found.clause.index is not None
+    return schema
+
+
+def differs_from_whole(bench, clause: str, condition: str, schema, params=None, reader=READERS[0]):
+    """For a comparison that only the engine can make. Other tests hold the whole fill to the model."""
+    filled = f"t GAP FILL ({clause})"
+    whole = Counter(map(repr, bench.rows(WHOLE.format(filled, condition), bool(schema), params)))
+    sql = reader.format(filled, condition)
+    try:
+        narrow = Counter(map(repr, bench.rows(sql, schema, params)))
+    except EngineError as error:
+        return f"{sql}\nEngineError: {error}\n"
+    missing, extra = list(whole - narrow), list(narrow - whole)
+    return f"{sql}\n{params=}\n{missing=}\n{extra=}\n" if missing or extra else None
+
+
+@dataclass
+class Narrowed:
+    """Stands in for a bench, and runs each case under one outer filter."""
+
+    bench: Bench
+    limits: list[tuple[str, int]]
+    as_parameters: bool
+    reader: str
+
+    @property
+    def name(self) -> str:
+        return self.bench.name
+
+    def fault_in(self, case: Case, knowledge: str) -> str | None:
+        bench = self.bench
+        if self.name == "sqlite":
+            case = replace(case, session_zone="UTC")
+        bench.load(case.table)
+        if case.listed:
+            bench.load(case.listed, "s")
+        schema = schema_for(bench, case.clause, knowledge)
+        condition, params = self._condition(case.table.columns["ts"])
+        with bench.zone(case.session_zone):
+            if self.name == "sqlite" and self.limits:  # it compares the times as they are spelled
+                fault = differs_from_whole(bench, case.clause, condition, schema, params, self.reader)
+            else:
+                sql = self.reader.format(f"t GAP FILL ({case.clause})", condition)
+                expected = case.expected(self.name).where(self._keeps)
+                fault = bench._fault(sql, expected, schema, params, may_fail=None)
+        return fault and f"{fault}{knowledge=}, {params=}, {str(case).partition(chr(10))[2]}"
+
+    def _keeps(self, row) -> bool:
+        return all(row["ts"] is not None and OPERATORS[sign](row["ts"], at) for sign, at in self.limits)
+
+    def _condition(self, kind: str) -> tuple[str, dict | None]:
+        bench, parts, params = self.bench, [], {}
+        for name, (sign, at) in zip("ab", self.limits, strict=False):
+            value = at if kind in INTEGERS else f"'{text_of(at, kind)}'"
+            if self.as_parameters:
+                params[name] = at if kind in INTEGERS else text_of(at, kind)
+                value = bench.pick(f":{name}", postgres=f"%({name})s", duckdb=f"${name}")
+            if kind not in INTEGERS and self.name != "sqlite":
+                value = f"CAST({value} AS {bench.type_of(kind)})"
+            parts.append(f"ts {sign} {value}")
+        return " AND ".join(parts) or "1 = 1", params or None
+
+
+def random_limits(random: Random, case: Case, engine: str) -> list[tuple[str, int]]:
+    """Each lies on a row or a bin, or one tick beside it, and there are few rows between the two."""
+    kind = case.table.columns["ts"]
+    tick = {"date": DAY, "timestamp": 1000, "timestamptz": 1000}.get(kind, 1)
+    times = sorted({row["ts"] for row in case.table.rows + case.expected(engine).rows} - {None}) or [0]
+    first = random.randrange(len(times))
+    last = min(first + random.choice([0, 1, 3, 8]), len(times) - 1)
+    low, high = (times[at] + random.choice([0, 0, -tick, tick]) for at in (first, last))
+    lower, upper = (random.choice([">", ">="]), low), (random.choice(["<", "<="]), high)
+    return random.choice([[lower, upper]] * 4 + [[lower], [upper], [("=", times[first])]])
+
+
+@draws(6, on_spark=1)
+def test_random_ranges(bench, axis, number):
+    turn = number + list(AXES).index(axis)
+    is_filtered = turn % 3 > 0
+    random = Random(f"{SEED} {bench.name} {axis} {number}")
+    wishes = Wishes(
+        resampling=True,
+        shape=random.choice(SHAPES if is_filtered else SHAPES[1:]),
+        span=random.choice(["own", "own", *SPANS] if is_filtered else ["FROM TO", *SPANS[1:]]),
+        narrow=not is_filtered or random.random() < 0.2,
+    )
+    case = next(random_cases(random, axis, bench.name, wishes))
+    limits = random_limits(random, case, bench.name) if is_filtered else []
+    narrowed = Narrowed(bench, limits, random.random() < 0.3, random.choice(READERS[:1] * 3 + READERS))
+    knowledge = ["ASC", "types", "DESC", "none"][turn % 4]
+    if fault := narrowed.fault_in(case, knowledge):
+        pytest.fail(shrunk(narrowed, case, knowledge, fault), pytrace=False)
+
+
+HEAD = "PARTITION BY k ORDER BY ts BIN WIDTH"
+FILL = "FILL (v LINEAR, w FFILL)"
+SHAPE_OPTIONS = ["", "ONE ROW PER BIN", "AGGREGATE (max(v) AS v, min(w) AS w)"]
+KNOWLEDGE = pytest.mark.parametrize("knowledge", ["ASC", "types", "none"])
+
+
+def history(random: Random, kind: str, middle: int, step: int) -> Table:
+    """Series that cross the middle, end before it and start after it. `w` has very few values."""
+    spans = {1: (-40, 40), 2: (-40, -20), 3: (20, 40), None: (-12, 12)}
+    rows = [
+        {
+            "k": key,
+            "ts": middle + random.randint(*span) * step,
+            "v": random.choice([None, random.randint(0, 999), random.randint(0, 999)]),
+            "w": random.randint(0, 999) if random.random() < 0.15 else None,
+        }
+        for key, span in spans.items()
+        for _ in range(14)
+    ]
+    return Table({"k": "int", "ts": kind, "v": "int", "w": "int"}, rows)
+
+
+SPRING = clock.read("2025-03-30 02:30")  # Berlin's clocks skip this reading.
+OTHER_TYPES = [
+    ("bigint", 0, 3, "10", "ts BETWEEN -10.5 AND 19.5"),
+    ("date", SPRING - SPRING % DAY, DAY, "2 DAYS", "ts > TIMESTAMP '2025-03-27 12:00' AND ts < '2025-04-02'"),
+    ("timestamp", SPRING, HOUR, "5 HOURS", "ts BETWEEN DATE '2025-03-30' AND DATE '2025-03-30' + 1"),
+    ("timestamptz", SPRING, HOUR, "1 DAY", "ts >= '2025-03-30' AND ts <= TIMESTAMP '2025-03-31 00:00'"),
+    # As instants in Berlin, 02:20 passes, 03:05 does not, and 03:20 passes again.
+    ("timestamp", SPRING, 5 * MINUTE, "10 MINUTES", "ts >= TIMESTAMPTZ '2025-03-30 01:15:00Z'"),
+    ("timestamp", SPRING, 5 * MINUTE, "10 MINUTES", "ts <= TIMESTAMPTZ '2025-03-30 01:15:00Z'"),
+    (
+        "timestamp",
+        SPRING + DAY,
+        5 * MINUTE,
+        "10 MINUTES",
+        "ts BETWEEN '2025-03-31 02:00:00+03' AND TIMESTAMPTZ '2025-03-31 01:15:00Z'",
+    ),
+    ("timestamp", SPRING, HOUR, "5 HOURS", "ts > '-infinity' AND ts < TIMESTAMP 'infinity'"),
+    ("timestamp", SPRING, HOUR, "5 HOURS", "ts > '2025-03-31' AND ts < '2025-03-29'"),
+]
+
+
+@on("postgres", "duckdb")
+@pytest.mark.parametrize("number", range(len(OTHER_TYPES)))
+def test_a_limit_of_another_type_than_the_time(bench, number):
+    kind, middle, step, width, condition = OTHER_TYPES[number]
+    width = width if kind in INTEGERS else f"INTERVAL {width}"
+    for turn, knowledge in enumerate(["ASC", "none"] * SCALE):
+        bench.load(history(Random(f"{SEED} {number} {turn}"), kind, middle, step))
+        clause = f"{HEAD} {width} {SHAPE_OPTIONS[(number + turn) % 3]} {FILL}"
+        with bench.zone("Europe/Berlin"):
+            assert not differs_from_whole(bench, clause, condition, schema_for(bench, clause, knowledge))
+
+
+@on("postgres", "duckdb", "sqlite")
+def test_a_limit_that_is_null_keeps_no_row(bench):
+    bench.load(history(Random(SEED), "timestamp", SPRING, HOUR))
+    limit = bench.pick("$a", postgres="%(a)s")
+    sql = f"SELECT * FROM t GAP FILL ({HEAD} INTERVAL 1 HOUR {FILL}) WHERE ts > {limit}"
+    assert bench.rows(sql, schema_for(bench, HEAD + " INTERVAL 1 HOUR", "ASC"), {"a": None}) == []
+
+
+def with_offset(at: int, hours: int) -> str:
+    return f"{clock.write(at + hours * HOUR)}{hours:+03}:00"
+
+
+SPELLINGS = {
+    "plain": [clock.write],
+    "with T": [lambda at: clock.write(at).replace(" ", "T") + "Z"],
+    "one offset": [lambda at: with_offset(at, 11)],
+    "offsets": [lambda at, hours=hours: with_offset(at, hours) for hours in (-12, -5, 0, 2, 14)],
+    "seconds": [lambda at: at // SECOND],
+}
+SPELLINGS["mixed"] = [
+    *(each for group in SPELLINGS.values() for each in group),
+    lambda at: clock.write(at)[:16],
+]
+
+
+@on("sqlite")
+@KNOWLEDGE
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize("turn", range(SCALE))
+def test_the_ways_that_sqlite_holds_a_time(bench, spelling, knowledge, turn):
+    random = Random(f"{SEED} {spelling} {knowledge} {turn}")
+    middle, ways = clock.read("2025-01-06"), SPELLINGS[spelling]
+    table = history(random, "timestamp", middle, random.choice([HOUR // 2, 3 * HOUR]))
+    rows = [(row["k"], random.choice(ways)(row["ts"]), row["v"], row["w"]) for row in table.rows]
+    declared = "INTEGER" if spelling == "seconds" else "TIMESTAMP"
+    bench.load_native({"k": "INTEGER", "ts": declared, "v": "INTEGER", "w": "INTEGER"}, rows)
+    schema = schema_for(bench, f"{HEAD} INTERVAL 1 HOUR", knowledge)
+    as_text = "iif(typeof(ts) = 'integer', datetime(ts, 'unixepoch'), ts) AS ts"
+    for shape in SHAPE_OPTIONS:
+        clause = f"{HEAD} INTERVAL 2 HOURS {shape} {FILL}"
+        low, high = sorted(middle + random.randint(-8, 8) * HOUR for _ in "ab")
+        bounded = f"{clause} FROM '{clock.write(low)}' TO '{clock.write(high)}'"
+        sql = f"SELECT k, {as_text}, v, w FROM t GAP FILL ({bounded})"
+        bench.expect(sql, Case(table, bounded).expected("sqlite"), schema)
+        params = {"a": random.choice(ways)(low), "b": random.choice(ways)(high)}
+        for condition in "ts >= :a AND ts < :b", "ts > :a AND :b = :b", "ts <= :b AND :a = :a":
+            assert not differs_from_whole(bench, clause, condition, schema, params)
+
+
+@on("sqlite")
+@pytest.mark.parametrize("knowledge", ["ASC", "none"])
+def test_the_clock_of_sqlite_goes_on_while_rows_are_read(bench, knowledge):
+    """The engine may work out 'now' again for the added rows, after a slow reader has had the first row."""
+    now = clock.of_datetime(datetime.now(timezone.utc)) // SECOND * SECOND
+    rows = [(1, clock.write(now + step * SECOND // 50), step, step) for step in range(-99, 2000, 2)]
+    bench.load_native({"k": "INTEGER", "ts": "TEXT", "v": "INTEGER", "w": "INTEGER"}, rows)
+    clause = f"{HEAD} INTERVAL 20 MILLISECONDS {FILL}"
+    condition = "ts >= strftime('%Y-%m-%d %H:%M:%f', 'now', '-1 second')"
+    schema = schema_for(bench, clause, knowledge)
+    cursor = bench.engine.connection.execute(
+        bench.compile(f"SELECT v, w FROM t GAP FILL ({clause}) WHERE {condition}", schema)
+    )
+    found = [cursor.fetchone()]
+    time.sleep(0.15)
+    found += cursor.fetchall()
+    last_limit = (clock.of_datetime(datetime.now(timezone.utc)) - SECOND - now) * 50 // SECOND + 2
+    right = [(step, step - 1 + step % 2) for step in range(-99, 2000)]
+    assert {row for row in right if row[0] > last_limit} <= set(found) <= set(right)
