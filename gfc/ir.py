@@ -35,6 +35,8 @@ class Type:
     scale: int | None = None
     # True if the statement says so, as a cast does. A schema may be stale, so the SQL checks its types.
     is_certain: bool = field(default=False, compare=False)
+    zone: str | None = None  # of a timestamp type that names one, which then replaces the session's
+    can_be_null: bool = True  # False if the engine has no NULL of this type
 
     @property
     def has_one_spelling(self) -> bool:
@@ -202,6 +204,16 @@ class GapFill:
     time_filter: tuple[Comparison, ...] = ()
     # If the input is a table with an index on the partition columns and then the time: those, in its order.
     index: tuple[Column, ...] | None = None
+
+    @property
+    def may_gain_nulls(self) -> list[Column]:
+        """The columns, as far as they are known, in which an added row may hold NULL."""
+        filled = [fill.column for fill in self.fills]
+        made = [each.column for each in self.aggregates if each.function] if self.one_row_per_bin else []
+        copied = () if self.one_row_per_bin else self.relation.columns or ()
+        never = [self.time, *self.partition, *(fill.column for fill in self.fills if fill.constant)]
+        names = {column.name for column in never}
+        return [each for each in dict.fromkeys([*filled, *made, *copied]) if each.name not in names]
 
     @property
     def filters_keep_series(self) -> bool:

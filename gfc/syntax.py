@@ -17,6 +17,8 @@ class Quoting(Flag):
     DOLLAR_STRINGS = auto()  # $tag$...$tag$, and E'...' with backslash escapes
     BACKSLASH_STRINGS = auto()  # '...' and "..." both, with backslash escapes unless written r'...'
     BRACKET_NAMES = auto()
+    BACKSLASH_ESCAPES = auto()  # in 'strings', "names" and `names` alike
+    MORE_COMMENTS = auto()  # `# ` and `//` start one too
 
 
 class Needs(Flag):
@@ -75,4 +77,6 @@ class Syntax:
 
     def quote(self, name: str) -> str:
         mark = self.name_quote
+        if Quoting.BACKSLASH_ESCAPES in self.quoting:
+            name = name.replace("\\", "\\\\")
         return mark + name.replace(mark, mark * 2) + mark

@@ -15,6 +15,12 @@ SLOW_TO_START = ("spark", "trino")
 
 
 @pytest.fixture(scope="session")
+def clickhouse():
+    with connect("clickhouse") as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
 def duckdb():
     with connect("duckdb") as engine:
         yield engine

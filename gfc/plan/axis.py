@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -67,6 +68,8 @@ class _Counter(Clock):
 
 class Axis:
     def __init__(self, scope: Scope, target: Target, time: Col, grid: ir.Grid) -> None:
+        if time.type and time.type.zone and not (grid.zone or grid.zone_template):
+            grid = replace(grid, zone=time.type.zone)
         self.scope, self.target, self.time, self.zone = scope, target, time, grid.zone
         self.is_time = grid.bin_width.unit is not Unit.STEPS
         if self.is_time:
@@ -161,6 +164,8 @@ class Axis:
             return Calendar(clock, self.is_zoned, origin, size.tick, grid)
         self._check_fits(size, "the bin width")
         is_local = self.is_zoned & (expr(grid.bin_width.amount >= ir.DAY_NANOS) | (size.tick >= DAY))
+        if self.zone == "UTC":  # All its days are equally long.
+            is_local = FALSE
         if clock.has_fine_bins:
             self.scope.check(is_local, "in a zone, a bin width of a day or more must be whole microseconds")
         elif is_local != FALSE:

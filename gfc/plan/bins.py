@@ -9,7 +9,7 @@ from gfc.plan.clock import Moment, PerGap
 from gfc.plan.neighbours import Search, Sides
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
-from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose, fail, form, op
+from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose, fail, op
 from gfc.sql.steps import Step, ascending
 
 _MOST_BINS = 10**9
@@ -51,7 +51,7 @@ def search_in(readings: Readings, rows: Step, *marks: Expr, may_lack_time: bool 
 
 def _sort_key(key: SortKey) -> Expr:
     direction, nulls = "DESC" if key.descending else "ASC", "FIRST" if key.nulls_first else "LAST"
-    return form(f"{{}} {direction} NULLS {nulls}", column_of(key.column))
+    return op(f"{direction} NULLS {nulls}", column_of(key.column))
 
 
 def ask_for_values(readings: Readings, search: Search) -> tuple[dict[Col, Sides], dict[Col, Col]]:

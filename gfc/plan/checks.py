@@ -31,6 +31,9 @@ def _check_types(readings: Readings) -> None:
             relied_on.append(column_of(fill.column))
     for column in relied_on:
         check_type(readings.scope, readings.target, column)
+    for column in (column_of(each) for each in readings.clause.may_gain_nulls if not each.type):
+        message = f"the type of {column.label} cannot be NULL, as it may have to be in an added row"
+        readings.scope.check_type(readings.target.refuses_null(column), message)
 
 
 def _check_templates(readings: Readings) -> None:

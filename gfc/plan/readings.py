@@ -37,6 +37,7 @@ class Readings:
         scope.alias = f"{clause.prefix}i" * relation.is_correlated
         scope.reserve(each.sql for each in clause.aggregates)
         self.keys, self.time = [column_of(key) for key in clause.partition], column_of(clause.time)
+        scope.never_null = {column_of(each) for each in (clause.time, clause.is_generated) if each}
         self.columns = list(dict.fromkeys(map(column_of, own)))
         for column in self.columns:
             scope.blanks[column] = scope.over_no_rows(f"{scope.alias}." * bool(scope.alias) + column.sql)

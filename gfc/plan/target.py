@@ -51,7 +51,7 @@ class Line(NamedTuple):
 
     @property
     def is_double(self) -> bool:
-        return self.before.type is not None and self.before.type.sql.upper().startswith("DOUBLE")
+        return self.before.type is not None and self.before.type.sql.upper().startswith(("DOUBLE", "FLOAT64"))
 
     def as_float(self) -> Expr:
         high = self.after if self.is_double else double(self.after)
@@ -105,6 +105,10 @@ class Target(ABC):
     def has_other_type(self, column: Col, type_: ir.Type) -> Expr:
         name = self.type_names.get(type_.sql.upper())
         return call("typeof", column).ne(name or call("typeof", cast(NULL, type_.sql)))
+
+    def refuses_null(self, column: Col) -> Expr:
+        """Tests, when the query runs, whether the column's type has no NULL."""
+        return FALSE
 
     def guard(self, checks: list[Check], type_checks: Sequence[Check] = ()) -> Expr:
         """A condition that raises the message of the first fault that holds, and else is true."""

@@ -10,7 +10,7 @@ from gfc.plan.neighbours import is_missing
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
 from gfc.plan.target import Line
-from gfc.sql.nodes import FALSE, NULL, ZERO, Col, Expr, Number, call, case, choose, form, named, once
+from gfc.sql.nodes import FALSE, NULL, ZERO, Col, Expr, Number, call, case, choose, named, once, op
 from gfc.syntax import NUMBERS
 
 
@@ -25,7 +25,7 @@ def values_of(readings: Readings, bins: Bins) -> dict[Col, Expr]:
         empty: Expr = Number(0) if aggregate.function == "count" else NULL
         if not aggregate.function and column.sql not in filled:
             of_none = readings.scope.over_no_rows(aggregate.sql, clause.relation.label or "")
-            empty = once(f"{readings.scope.stem(column)}_of_none", form("({})", of_none))
+            empty = once(f"{readings.scope.stem(column)}_of_none", op("of no rows", of_none))
         own = _at_time(readings, bins, column, is_null_a_value=True)
         values[column] = (
             case(own, (bins.has_row, NULL), otherwise=empty)

@@ -25,7 +25,7 @@ from gfc.running.wanted import wanted_by
 
 Progress = Callable[[str], None]
 _MISSING_TABLE = re.compile(
-    r"no such table|Table with name .* does not exist|relation .* does not exist|TABLE_OR_VIEW"
+    r"no such table|Table with name .* does not exist|relation .* does not exist|TABLE_OR_VIEW|Unknown table"
 )
 
 

@@ -19,11 +19,18 @@ from gfc.running.values import as_plain
 # Postgres and Spark spell types in lower case, DuckDB in capitals.
 _TYPES = {
     r"(?i:(tiny|small|big|huge)int|int|integer|real|float|double|double precision|boolean|date|uuid)": None,
-    r"(?i:decimal|numeric)\(([12]?\d|3[0-8]),\d+\)|TIMESTAMP[A-Z_ ]*": None,
+    r"(?i:decimal|numeric)\(([12]?\d|3[0-8]), ?\d+\)|TIMESTAMP[A-Z_ ]*": None,
     r"timestamp(\(\d\))? without time zone|timestamp_ntz": "TIMESTAMP",
     r"timestamp(\(\d\))? with time zone|timestamp": "TIMESTAMPTZ",
     r"timestamp_ntz\(\d\)": "TIMESTAMP_NS",
     r"timestamp_ltz\(\d\)": "TIMESTAMPTZ_NS",
+    # These are ClickHouse's, where a time in UTC stands for one without a zone.
+    r"DateTime(64)?\(([0-6], )?'UTC'\)": "TIMESTAMP",
+    r"DateTime64\([7-9], 'UTC'\)": "TIMESTAMP_NS",
+    r"DateTime64\([7-9].*": "TIMESTAMPTZ_NS",
+    r"DateTime.*": "TIMESTAMPTZ",
+    **{"Date32": "DATE", "Bool": "BOOLEAN", "Float32": "FLOAT", "Float64": "DOUBLE", "Int32": "INTEGER"},
+    **{"U?Int(8|16)": "INTEGER", "UInt32|Int64": "BIGINT", "UInt64": "UBIGINT", "Int128": "HUGEINT"},
 }
 _NULL = type(None)
 
@@ -88,4 +95,6 @@ def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[li
 
 
 def _duckdb_type(type_: str) -> str | None:
+    while wrapped := re.fullmatch(r"(?:Nullable|LowCardinality)\((.*)\)", type_):
+        type_ = wrapped[1]
     return next((name or type_ for pattern, name in _TYPES.items() if re.fullmatch(pattern, type_)), None)

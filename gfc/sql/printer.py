@@ -33,6 +33,7 @@ _USUAL: dict[str, Callable[..., Expr]] = {
     "missing": Expr.is_null,
     "present": lambda value: ~value.is_null(),
     "any missing": lambda *values: any_of(value.is_null() for value in values),
+    "of no rows": partial(form, "({})"),  # a SELECT of an aggregate
     "offset": lambda rows: rows,
     "ascending": lambda key: key,
     "nulls first": lambda key: key,
@@ -54,6 +55,7 @@ class Spelling:
     types: Mapping[Kind, str]
     operations: Mapping[str, Callable[..., Expr]]
     cast: Callable[[Expr, str], Expr] = lambda value, name: form("CAST({} AS {})", value, nodes.Raw(name))
+    instead: Callable[[Expr], Expr | None] = lambda _: None  # another node to print in place of this one
     escape: Callable[[str], str] = _quoted
     string_mark: Callable[[str], str] = lambda _: ""  # stands before the opening quote
     stored: str = "MATERIALIZED "
@@ -180,6 +182,7 @@ class _Printer:
         return piece if own >= level else bracketed(piece)
 
     def ranked(self, node: Expr) -> tuple[Piece, int]:
+        node = self.spelling.instead(node) or node
         match node:
             case Op() if node.name in self.operations:
                 return self.ranked(self.operations[node.name](*node.args))

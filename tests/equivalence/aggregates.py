@@ -25,7 +25,10 @@ _KINDS = {
 
 def result_kind(function: str, kind: str, engine: str) -> str:
     if function == "count":
-        return "bigint"
+        return "ubigint" if engine == "clickhouse" else "bigint"
+    if engine == "clickhouse" and function in ("sum", "avg"):
+        exact = "bigint" if kind in INTEGERS else re.sub(r"\(\d+", "(38", kind)
+        return "double" if function == "avg" or kind == "float" else exact
     name, *digits = re.findall(r"\w+", kind)
     if function in ("min", "max"):
         return "numeric" if (name, engine) == ("decimal", "postgres") else kind

@@ -9,8 +9,11 @@ from decimal import Decimal
 import pytest
 
 import gfc
+from gfc import targets
 from gfc.engines import ENGINES, Engine, EngineError
+from gfc.engines.base import View
 
+from .aggregates import result_kind
 from .case import Case
 from .table import INTEGERS, TIMES, Table, difference, text_of, value_of
 from .versions import LACKS, OLD_SPARK_SAYS, SPARK
@@ -37,6 +40,25 @@ TYPES = {
     "timestamp_ns": (None, "TIMESTAMP_NS", "timestamp_ntz(9)", "TEXT"),
     "timestamptz_ns": (None, "TIMESTAMPTZ_NS", "timestamp_ltz(9)", "TEXT"),
 }
+# Each further engine names only the kinds that it spells otherwise than the model does.
+OWN_TYPES = {
+    "clickhouse": {
+        **{"smallint": "Int16", "int": "Int32", "bigint": "Int64", "ubigint": "UInt64", "hugeint": "Int128"},
+        **{"float": "Float32", "double": "Float64", "text": "String", "boolean": "Bool", "date": "Date32"},
+        # Every time has a zone there. In UTC, the clock reading and the instant are one.
+        **{"timestamp": "DateTime64(6, 'UTC')", "timestamp_ns": "DateTime64(9, 'UTC')"},
+        **{"timestamptz": "DateTime64(6)", "timestamptz_ns": "DateTime64(9)"},
+    },
+    "trino": {
+        "int": "integer",
+        "float": "real",
+        "text": "varchar",
+        "timestamp": "timestamp(6)",
+        "timestamptz": "timestamp(6) with time zone",
+        "timestamp_ns": "timestamp(9)",
+        "timestamptz_ns": "timestamp(9) with time zone",
+    },
+}
 
 # Ways to ask for the same rows, which tell the compiler more or less and so compile differently.
 FORMS = {
@@ -56,8 +78,16 @@ needs_zoned_nanoseconds = pytest.mark.skipif(
 
 
 def type_of(kind: str, engine: str) -> str:
+    if engine == "clickhouse" and kind.startswith("decimal"):
+        return kind.capitalize().replace(",", ", ")
+    if engine in OWN_TYPES:
+        return OWN_TYPES[engine].get(kind, kind)
     name, bracket, digits = kind.partition("(")
     return TYPES[name][_ORDER.index(engine)] + bracket + digits
+
+
+def needs_schema(engine: str) -> bool:
+    return bool(targets.load(engine).syntax.needs)
 
 
 def on(*engines: str):
@@ -106,11 +136,21 @@ class Bench:
         self.load_native({column: self.type_of(kind) for column, kind in table.columns.items()}, rows, name)
 
     def load_native(self, types: dict[str, str], rows: list, name: str = "t") -> None:
+        if self.name in OWN_TYPES:
+            types = {column: self.type_of(type_) for column, type_ in types.items()}
+        if self.name == "clickhouse":
+            types = _as_tables_are_on_clickhouse(types, rows)
         self.engine.load(name, types, rows)
         self.schema[name] = types
 
     def compile(self, sql: str, schema=False) -> str:
-        """`schema=True` gives the compiler the true one."""
+        """`schema=True` gives the compiler the true one.
+
+        A target that needs a schema always gets one. In place of none, it is told that each table is a view,
+        which it must read only once.
+        """
+        if not schema and needs_schema(self.name):
+            schema = {name: View(columns) for name, columns in self.schema.items()}
         self.knows_types = bool(schema) and self.schema_tells_types
         return gfc.compile(sql, self.name, self.schema if schema is True else schema or None)
 
@@ -153,8 +193,12 @@ class Bench:
         if self.name == "sqlite":
             case = replace(case, session_zone="UTC")
         expected = case.expected(self.name)
+        spelled = spelled or case.clause
+        if needs_schema(self.name):  # gfc does not follow a type through arithmetic.
+            count = self.type_of(result_kind("count", "", self.name))
+            spelled = re.sub(r"count\(\*\) \+ \d+", rf"CAST(\g<0> AS {count})", spelled)
         sql = FORMS[form].format(
-            clause=spelled or case.clause,
+            clause=spelled,
             inputs=", ".join(case.table.columns),
             results=", ".join(expected.columns),
         )
@@ -216,7 +260,7 @@ class Bench:
                 for column, kind, value in zip(columns, kinds, row, strict=True):
                     if value is not None and type(value) not in _sqlite_classes(kind):
                         return f"{column} is {kind}, but holds {value!r} in {row}\n"
-        elif types and types != (wanted := [self.type_of(kind) for kind in kinds]):
+        elif types and list(map(_unwrapped, types)) != (wanted := [self.type_of(kind) for kind in kinds]):
             return f"expected the types {wanted}\ngot {types}\n"
         missing, extra = difference(expected, _table(expected.columns, rows))
         if missing.rows or extra.rows:
@@ -227,6 +271,21 @@ class Bench:
 def _table(columns: dict[str, str], rows: list[tuple]) -> Table:
     values = (map(_for_model, row, columns.values()) for row in rows)
     return Table(columns, [dict(zip(columns, row, strict=True)) for row in values])
+
+
+def _as_tables_are_on_clickhouse(types: dict[str, str], rows: list) -> dict[str, str]:
+    """A column is Nullable only if it must be, and some text has a dictionary."""
+    declared = {}
+    for at, (column, type_) in enumerate(types.items()):
+        inner = f"Nullable({type_})" if any(row[at] is None for row in rows) else type_
+        declared[column] = f"LowCardinality({inner})" if type_ == "String" and len(rows) % 2 else inner
+    return declared
+
+
+def _unwrapped(type_: str) -> str:
+    """Where ClickHouse keeps or adds these wrappers is tested apart."""
+    wrapped = re.fullmatch(r"(?:Nullable|LowCardinality)\((.*)\)", type_)
+    return _unwrapped(wrapped[1]) if wrapped else type_
 
 
 def _sqlite_classes(kind: str) -> tuple[type, ...]:

@@ -159,7 +159,7 @@ class _Maker:
     def fill(self, column: str, kind: str, method: str) -> str:
         if method == "CONSTANT":
             kind = {"hugeint": "bigint", "numeric": "smallint"}.get(kind, kind)
-            text = text_of(self.value(kind, finite=True), kind) if kind != "text" else "n/a"
+            text = {"text": "n/a", "ubigint": "7"}.get(kind) or text_of(self.value(kind, finite=True), kind)
             method += f" '{text}'" if kind in (*TIMES, "text") else f" {text}"
         elif method != "NULL" and self.wishes.resampling and self.random.random() < 0.5:
             method += f" WITHIN {self.length(self.limit())}"
@@ -281,7 +281,9 @@ class _Maker:
             units = random.choice([small, small * one, random.randint(-most, most), most, -most])
             return Decimal(f"{units}e-{match[2]}")
         if kind in ("double", "float"):
-            if not finite and self.engine != "sqlite" and random.random() < 0.04:
+            # SQLite has no NaN, and ClickHouse's own max passes over it.
+            lacks_nan = self.engine == "sqlite" or (self.engine, self.shape) == ("clickhouse", "AGGREGATE")
+            if not (finite or lacks_nan) and random.random() < 0.04:
                 return random.choice([math.nan, math.inf, -math.inf])
             usual = [random.randint(-3, 3), random.randint(-800, 800) / 8]
             return value_of(

@@ -11,7 +11,7 @@ from . import clock
 from .model import Inexact, Row
 
 TIMES = ("date", "timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns")
-INTEGERS = ("smallint", "int", "bigint", "hugeint")
+INTEGERS = ("smallint", "int", "bigint", "ubigint", "hugeint")
 FLOATS = ("float", "double", "numeric")  # see `aggregates` for the last
 
 

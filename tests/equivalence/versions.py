@@ -14,6 +14,7 @@ def _installed(package: str) -> tuple[int, ...]:
 DUCKDB, SPARK = _installed("duckdb"), _installed("pyspark")
 _NANOSECONDS = {"timestamp_ns", "timestamptz_ns"}
 LACKS = {
+    "clickhouse": set(),
     "postgres": _NANOSECONDS,
     "duckdb": {"timestamptz_ns"} if DUCKDB < (2, 0) else set(),
     "spark": _NANOSECONDS if SPARK < (4, 3) else set(),

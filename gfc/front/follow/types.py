@@ -61,11 +61,13 @@ def sizes(declared: str) -> list[int]:
     return [int(number) for number in match.groups() if number] if match else []
 
 
-def widened(type_: Type, precision: int, scale: int) -> Type:
-    """A DECIMAL with more digits. Any other type stays as it is."""
+def widened(type_: Type, precision: int, scale: int) -> Type | None:
+    """A DECIMAL with more digits, unless it is past 38 already. Any other type stays as it is."""
     numbers = sizes(type_.sql)
     if type_.kind is not Kind.DECIMAL or not numbers or not precision:
         return type_
+    if numbers[0] > 38:
+        return None
     scale = min((type_.scale or 0) + scale, 38)
     return Type(Kind.DECIMAL, f"DECIMAL({min(numbers[0] + precision, 38)},{scale})", scale)
 

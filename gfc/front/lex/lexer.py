@@ -20,9 +20,12 @@ _GRAFANA_MACRO = r"\$__\w+\(\s*\)|\$\{[\w:.-]+\}"
 # `a[1:n]` and `{'a':b}` hold no parameter.
 _PARAMETER = _GRAFANA_MACRO + r"""|\?[0-9]*|%s\b|%\(\w+\)s|[@$]\w+|(?<![\w'"`)\]]):(?:\w+|'\w+')"""
 _COMMENT_MARK = re.compile(r"/\*|\*/")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|([0-3][0-7]{2})|(.))|''|\"\"", re.DOTALL)
+_ESCAPE = re.compile(
+    r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|([0-3][0-7]{2})|(.))|''|\"\"|``", re.DOTALL
+)
 _CONTROLS = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t"}
 _KINDS = {"string": Is.STRING, "escaped": Is.STRING, "raw": Is.STRING, "name": Is.NAME}
+_KINDS |= {"escaped_name": Is.NAME}
 
 
 def _doubled(mark: str) -> str:
@@ -46,6 +49,14 @@ def _pattern(quoting: Quoting) -> re.Pattern[str]:
     if Quoting.DOLLAR_STRINGS in quoting:
         forms["escaped"] = f"[eE]{_escaped(single)}"
         forms["dollar"] = r"\$(?:[^\W\d]\w*)?\$"
+    if Quoting.BACKSLASH_ESCAPES in quoting:
+        del forms["name"], forms["string"]
+        forms |= {
+            "escaped": f"[bBxX]?{_escaped(single)}",
+            "escaped_name": f"{_escaped(double)}|{_escaped('`')}",
+        }
+    if Quoting.MORE_COMMENTS in quoting:
+        forms["line"] = r"(?:--|//|#[ !])[^\r\n]*"
     if Quoting.BRACKET_NAMES in quoting:
         forms["name"] += r"|\[[^\]]*\]"
     forms |= {
@@ -103,7 +114,7 @@ def lex(source: Source, masked: str) -> Iterator[Token]:
 def _unquote(quoted: str, form: str) -> str:
     quoted = quoted.lstrip("bBeEnNrRuUxX&")
     mark, inside = quoted[0], quoted[1:-1]
-    if form != "escaped":
+    if not form.startswith("escaped"):
         return inside if form == "raw" or mark == "[" else inside.replace(mark * 2, mark)
 
     def decode(match: re.Match[str]) -> str:

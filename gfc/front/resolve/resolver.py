@@ -53,7 +53,7 @@ class Resolver:
             self.passed_on = {column.identity for column in self.shape.columns} | {
                 self._identity(key.column[-1]) for key in tie_break
             }
-        return ir.GapFill(
+        resolved = ir.GapFill(
             relation=relation,
             time=time,
             grid=grid,
@@ -74,6 +74,12 @@ class Resolver:
             is_generated=self._appended(clause.is_generated, "IS_GENERATED", BOOLEAN),
             prefix=prefix,
         )
+        for column in resolved.may_gain_nulls:
+            if column.type and not column.type.can_be_null:
+                message = f"{column.sql} is {column.type.sql}, which cannot be NULL in an added row"
+                hint = "Give it a CONSTANT in FILL, or leave it out of the input."
+                raise source.error(self.site.clause[0], message, hint)
+        return resolved
 
     def _grid(self, clause: Clause, time: Column) -> tuple[grids.Axis, ir.Grid]:
         source, amount = self.source, intervals.evaluate(self.source, clause.bin_width)
