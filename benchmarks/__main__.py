@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import os
 
-from benchmarks import compiler, jobs, limits, shapes
+from benchmarks import compiler, jobs, limits, ranges, shapes
 from gfc.engines import ENGINES, connect
 
 _SUITES = {name: job.run for name, job in jobs.JOBS.items()}
-_SUITES |= {"shapes": shapes.run, "zones": shapes.zones, "limits": limits.run}
+_SUITES |= {"ranges": ranges.run, "shapes": shapes.run, "zones": shapes.zones, "limits": limits.run}
 _SETTINGS = {
     "duckdb": "SET asof_loop_join_threshold = 0",  # without it, the ASOF baseline runs for hours
     "spark": "SET spark.sql.shuffle.partitions = 200",  # Spark's default, which the adapter lowers

@@ -42,7 +42,8 @@ class Job:
         star = f"SELECT * FROM {relation}"
         forms = {"schema": gfc.compile(star, engine, schema)}
         if engine in ("postgres", "sqlite"):  # a later filter may then reach an index
-            forms["schema, with a WHERE"] = gfc.compile(f"{star} WHERE TRUE", engine, schema)
+            view = gfc.compile(f"CREATE VIEW v AS {star}", engine, schema)
+            forms["schema, as a view"] = view.removeprefix("CREATE VIEW v AS ")
         if engine not in ("clickhouse", "trino"):
             forms["no schema"] = gfc.compile(star, engine)
         for name, other in self.others.items():

@@ -80,7 +80,7 @@ class Relation:
     order_is_seen: bool = True  # False if nothing outside depends on the whole list of columns
     # Outer conditions that read only partition columns, unqualified: safe to apply to the input too.
     partition_filter: str | None = None
-    may_be_filtered: bool = True  # False if the statement is no view or model, and has no outer condition
+    may_be_filtered: bool = True  # False if it is in no view or model, and no condition names its partition
     label: str | None = None  # the name that qualifies its columns in AGGREGATE, quoted if it must be
     number: int = 1  # of its clause in the statement
 
@@ -173,6 +173,7 @@ class Comparison:
 
     operator: str  # <, <=, > or >=
     value: str  # an operand that is the same wherever and however often it is written
+    may_be_zoned: bool = field(default=True, compare=False)  # False for a literal without a zone
 
 
 @dataclass(frozen=True)

@@ -179,7 +179,7 @@ def translate(t: Translator, site: Found, sql: Expr, scope: Names) -> tuple[Expr
         is_correlated=place.is_correlated,
         order_is_seen=place.output.order_is_seen,
         partition_filter=_partition_filter(t, site, scope),
-        may_be_filtered=t.front.may_be_filtered(site),
+        may_be_filtered=t.front.conditions.may_filter_series(site),
         label=w.name(relation.alias).sql,
         number=t.statement.sites.index(site) + 1,
     )

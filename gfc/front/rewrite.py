@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gfc import ir
 from gfc.errors import CompileError
+from gfc.front.follow.conditions import Conditions
 from gfc.front.follow.filters import Filters
 from gfc.front.follow.follower import Call, Follower
 from gfc.front.follow.schema import Catalog
@@ -23,7 +24,6 @@ from gfc.front.resolve import needs, portable, spellings
 from gfc.front.resolve.joins import Joined, joins_in
 from gfc.front.resolve.resolver import Resolver
 
-_FILTERS = ("WHERE", "HAVING", "JOIN", "VIEW")
 _TRIM_MARK = re.compile(r"(?<=\{[#%])-|-(?=[#%]\})")
 _STARTS_TRIMMED = re.compile(r"\s*\{[{%#]-")
 # dbt has its own way to stop with a message. Elsewhere, a missing key shows the message.
@@ -54,10 +54,7 @@ class Rewriter:
             if site not in self.follower.places:
                 raise misplaced(source, site)
         self.resolved: dict[Found, ir.GapFill] = {}
-        # These are the offsets of whatever may filter a clause's result.
-        self.filter_starts = [
-            token.start for token in walk(tokens) if token.key in _FILTERS or token.is_jinja
-        ]
+        self.conditions = Conditions(self.follower, tokens)
         self.filters = Filters(self.follower, tokens)
         # A call without an alias is two tokens, and must keep its name when it is replaced.
         self.bare_items = {
@@ -144,7 +141,7 @@ class Rewriter:
             is_correlated=place.is_correlated,
             order_is_seen=place.output.order_is_seen,
             partition_filter=self.filters.of(site),
-            may_be_filtered=self.may_be_filtered(site),
+            may_be_filtered=self.conditions.may_filter_series(site),
             label=label,
             number=len(self.resolved) + 1,
         )
@@ -240,10 +237,6 @@ class Rewriter:
             return False
         words = [token for token in walk(site.relation.head[-1].inner) if token.is_name]
         return bool(words) and {"LATERAL", "RIGHT", "FULL"}.isdisjoint(site.joins)
-
-    def may_be_filtered(self, site: Found) -> bool:
-        starts = self.filter_starts
-        return bool(starts) and (starts[0] < site.relation.tokens[0].start or starts[-1] > site.clause[2].end)
 
 
 def _nested(tokens: Tokens, in_query: bool = False) -> Iterator[tuple[Token, bool]]:

@@ -32,6 +32,7 @@ from gfc.sql.nodes import (
     op,
 )
 
+BOUNDS = ("range_start", "FROM"), ("range_end", "TO")  # as the SQL names them, and as messages do
 _LARGEST = 9_200_000_000_000_000_000  # on an integer axis; it leaves room to step a bin further
 _LONGEST = {Unit.STEPS: 2**63 - 1, Unit.MONTHS: 120_000, Unit.NANOS: 3_660_000 * ir.DAY_NANOS}
 
@@ -60,6 +61,9 @@ class _Counter(Clock):
 
     def value(self, moment: Moment, per_gap: PerGap) -> Expr:
         return self.target.cast_like(moment.tick, self.time, Kind.INTEGER)
+
+    def comparable(self, moment: Moment) -> Expr:
+        return moment.tick
 
     def read(self, value: Expr) -> Reading:
         number = named("number", self.target.whole_number(value))

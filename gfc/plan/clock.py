@@ -18,6 +18,7 @@ from gfc.sql.nodes import (
     Number,
     Raw,
     Text,
+    bigint,
     choose,
     expr,
     floor_div,
@@ -147,6 +148,10 @@ class Clock(ABC):
     def bin_start(self, own: Moment, start: Moment) -> Expr:
         """`value(start)`, on a row whose time column is at hand and lies at `own`."""
         return self.value(start, lambda _, value: value)
+
+    def comparable(self, moment: Moment) -> Expr:
+        """A time to compare the column with. Where that cannot hold the moment, one next to it will do."""
+        return self.value(moment._replace(tick=bigint(moment.tick)), lambda _, value: value)
 
     @abstractmethod
     def stamp(self) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfc import ir
+from gfc.plan.axis import BOUNDS
 from gfc.plan.bins import Bins, Series, ask_for_values, search_in
 from gfc.plan.clock import Moment, PerGap, either
 from gfc.plan.grids import Even
@@ -144,7 +145,7 @@ def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Ex
 
 def _bounds(readings: Readings) -> tuple[Moment | None, Moment | None]:
     clause, scope, found = readings.clause, readings.scope, list[Moment | None]()
-    for point, name, label in ((clause.start, "range_start", "FROM"), (clause.end, "range_end", "TO")):
+    for point, (name, label) in zip((clause.start, clause.end), BOUNDS, strict=True):
         moment = None
         if point is not None:
             moment, fits = readings.bound(point, name, label)

@@ -7,7 +7,7 @@ from gfc.plan.bucket import bin_start, in_one_expression
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
 from gfc.plan.target import Result, stale_list_guard
-from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose
+from gfc.sql.nodes import FALSE, TRUE, Col, Expr, Raw, all_of, choose, op
 from gfc.sql.steps import STAR, Ref, Step, star_of, union, whole
 
 
@@ -29,7 +29,7 @@ def output(readings: Readings, bins: Bins, values: dict[Col, Expr]) -> Step:
     own_start = in_one_expression(readings.axis, bin_start(readings.axis)) if start else FALSE
     checks = readings.guard()
     readings.checked.where &= checks
-    source = readings.scope.read(readings.columns)
+    source = (readings.scope.read if clause.index is None else readings.scope.read_near)(readings.columns)
     if start and checks != TRUE:
         about = "The input rows, once the checks that their BIN_START relies on have passed."
         checked = whole(source, {STAR: star_of(source)}, checks, "checked_input", about)
@@ -44,8 +44,16 @@ def output(readings: Readings, bins: Bins, values: dict[Col, Expr]) -> Step:
         on_input=_appended(start, own_start, flag, FALSE),
         on_added=_appended(start, readings.time, flag, TRUE),
         input=source,
+        is_wanted=_outer_filter(readings),
     )
     return readings.target.unite(result)
+
+
+def _outer_filter(readings: Readings) -> Expr:
+    """SQLite would not apply it before it has read every input row."""
+    is_narrowed = readings.scope.near is not readings.scope.input
+    comparisons = readings.clause.time_filter if is_narrowed else ()
+    return all_of(op(each.operator, readings.time, Raw(each.value)) for each in comparisons)
 
 
 def _appended(start: Col | None, time: Expr, flag: Col | None, is_generated: Expr) -> dict[Col, Expr]:

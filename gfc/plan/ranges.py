@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfc import ir
+from gfc.plan.axis import BOUNDS
 from gfc.plan.bins import Bins, Series, ask_for_values, search_in
 from gfc.plan.clock import Moment, either
 from gfc.plan.readings import Readings
@@ -54,10 +55,11 @@ def _ranges(readings: Readings, subquery: str) -> tuple[Step, list[Moment], Col,
     if sample := readings.clock.sample(time):
         ends.columns[time] = sample
     moments, checks = [], []
-    for point, name, label in ((clause.start, "range_start", "FROM"), (clause.end, "range_end", "TO")):
+    for point, (name, label) in zip((clause.start, clause.end), BOUNDS, strict=True):
         assert point is not None
-        own = scope.fresh(f"{name}_given")
-        if isinstance(point, ir.Expression):
+        own = None
+        if isinstance(point, ir.Expression) and point.may_read_columns:
+            own = scope.fresh(f"{name}_given")
             listed.columns[own] = Raw(point.sql)
         moment, fits = readings.bound(point, name, label, own)
         checks.append(fits)

@@ -10,6 +10,8 @@ from gfc.plan.axis import Axis, as_written
 from gfc.plan.bucket import in_one_expression, own_moment
 from gfc.plan.clock import Moment, PerGap
 from gfc.plan.grids import Calendar, Even, Place
+from gfc.plan.narrow import narrowed
+from gfc.plan.reach import Reach
 from gfc.plan.scope import Check, Scope, column_of
 from gfc.plan.target import Target
 from gfc.sql.nodes import ZERO, Col, Expr, Raw, call, form, named, once
@@ -54,13 +56,14 @@ class Readings:
         self.stamp = scope.fresh(f"{scope.stem(self.time)}_tick")
         self.moment = self.clock.moment(self.stamp)
         self.row = scope.fresh("input_row")  # all of an input row, where its columns are unknown
-        self.checked = Step("checked", "Fails if a check does.", scope.read(self.columns))
+        scope.near = narrowed(Reach(clause, target, self.axis), self.passes_filters)
+        self.checked = Step("checked", "Fails if a check does.", scope.read_near(self.columns))
         self.rows, self.place = self._groups() if clause.aggregates else self._rows()
 
     def _passes_filters(self) -> bool:
         """Whether to let an outer filter on the partition reach an index. A stored step would block it."""
         relation = self.clause.relation
-        if not (self.target.has_indexes and relation.is_table and relation.may_be_filtered):
+        if not (self.target.syntax.has_indexes and relation.is_table and relation.may_be_filtered):
             return False
         return bool(self.keys) and self.clause.filters_keep_series and relation.partition_filter is None
 
@@ -109,7 +112,10 @@ class Readings:
     def _groups(self) -> tuple[Step, Place]:
         scope, clock, alias = self.scope, self.clock, self.clause.relation.label or ""
         number = scope.fresh("own_bin")
-        about, source = f"Aggregates each bin. Times count in {clock.unit}.", scope.read(self.columns, alias)
+        about, source = (
+            f"Aggregates each bin. Times count in {clock.unit}.",
+            scope.read_near(self.columns, alias),
+        )
         groups = Step("groups", about, source, passes_on=False, is_sealed=True)
         groups.where = self.guard() & clock.has_time()
         holding = in_one_expression(self.axis, self.axis.grid.place(own_moment(self.axis)).holding)

@@ -50,6 +50,7 @@ class Scope:
         self.never_null: set[Col] = set()  # the columns that gfc computes for each added row
         self.aggregates: set[Col] = set()
         self.input = Step("input", "The rows to fill.", is_whole=True, is_sealed=True)
+        self.near = self.input  # the part of it that the result depends on
         self.blanks: dict[Col, Expr] = {}  # for a column, a SELECT of its type that reads no row
 
     def reserve(self, expressions: Iterable[str]) -> None:
@@ -58,6 +59,9 @@ class Scope:
 
     def read(self, columns: Iterable[Col] = (), alias: str = "") -> Table:
         return Table(Ref(self.input), alias or self.alias, tuple(columns), is_open=True)
+
+    def read_near(self, columns: Iterable[Col] = (), alias: str = "") -> Table:
+        return self.read(columns, alias)._replace(sql=Ref(self.near))
 
     def over_no_rows(self, value: str, alias: str = "", ending: str = "") -> Expr:
         alias = alias or self.alias

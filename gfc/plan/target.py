@@ -11,6 +11,7 @@ from gfc import ir
 from gfc.ir import Kind
 from gfc.plan.clock import Clock, PerGap
 from gfc.plan.neighbours import Search, by_distance, in_two_passes, pair_up
+from gfc.plan.ruler import Ruler
 from gfc.plan.scope import Check, Scope, column_of, first_message
 from gfc.sql.nodes import (
     FALSE,
@@ -71,11 +72,12 @@ class Result:
     on_input: dict[Col, Expr]  # the appended columns of an input row
     on_added: dict[Col, Expr]  # those of an added row, from its `values`
     input: Table
+    is_wanted: Expr  # of an input row; the statement drops the others
 
     def input_rows(self, columns: dict[Col, Expr] | None = None, source: Table | None = None) -> Step:
         """With all of their own columns, unless others are given."""
         star = star_of(self.input) if self.on_input and not source else Raw("*")
-        rows = whole(source or self.input, (columns or {STAR: star}) | self.on_input)
+        rows = whole(source or self.input, (columns or {STAR: star}) | self.on_input, self.is_wanted)
         rows.is_sealed = True
         return rows
 
@@ -94,7 +96,6 @@ class Target(ABC):
     can_store = True  # a CTE runs once if it is asked to; else input rows are carried through the windows
     binds_aggregates = False  # `bind` makes no subquery, so its values may hold an aggregate or a window
     type_names: ClassVar[Mapping[str, str]] = {}  # what `typeof` calls the common types
-    has_indexes = False  # that an outer filter on the partition could reach
 
     # Types
 
@@ -130,6 +131,9 @@ class Target(ABC):
 
     @abstractmethod
     def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock: ...
+
+    def ruler(self, clock: Clock) -> Ruler:
+        return Ruler(clock, self.syntax)
 
     # Values
 

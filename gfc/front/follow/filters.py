@@ -6,6 +6,7 @@ takes as equal, such as 'a' and 'A' under a collation. That holds for a literal,
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -24,6 +25,7 @@ from gfc.syntax import NUMBERS, TIMES
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
 _LIMITS = {"<": ["<"], "<=": ["<="], ">": [">"], ">=": [">="], "=": [">=", "<="], "==": [">=", "<="]}
 _MIRRORED = str.maketrans("<>", "><")
+_LOCAL_TIME = r"\d+-\d+-\d+[ T\d:.]*"
 
 
 class Filters:
@@ -132,7 +134,13 @@ class _Finder:
             for operator, value in limits if all(constants.is_constant(value) for _, value in limits) else ():
                 if self._can_repeat(operator, value):
                     sql = self.source.raw(value)
-                    yield Comparison(operator, sql if len(value) == 1 else f"({sql})")
+                    yield Comparison(
+                        operator, sql if len(value) == 1 else f"({sql})", self._may_be_zoned(value)
+                    )
+
+    def _may_be_zoned(self, value: Tokens) -> bool:
+        is_literal = keys(value[:-1]) in ([], ["DATE"], [self.syntax.timestamp_types[0]])
+        return not (is_literal and value[-1].kind is Is.STRING and re.fullmatch(_LOCAL_TIME, value[-1].text))
 
     def _limits(self, tokens: Tokens) -> list[tuple[str, Tokens]]:
         """The operators and values that the time is compared with, if each value turns out to be whole."""

@@ -104,7 +104,7 @@ def _has_long_series(search: Search) -> Expr:
         return Raw("TRUE")
     guess = "(SELECT count(*) > 32 * approx_count_distinct(hash({})) FROM {})"
     return form(
-        guess, listed(Raw(key.sql) for key in search.keys if isinstance(key, Col)), Ref(search.scope.input)
+        guess, listed(Raw(key.sql) for key in search.keys if isinstance(key, Col)), Ref(search.scope.near)
     )
 
 

@@ -38,7 +38,7 @@ def _expect_few_rows(query: Query) -> None:
     """A high estimate starts JIT, which takes longer than it saves. A low one also gets a parallel sort."""
     for step in in_order(query.result):
         parts = walk(step.where, into=lambda node: not isinstance(node, Once))
-        if not step.is_whole and any(isinstance(node, Col) for node in parts):
+        if not (step.is_whole or step.is_sealed) and any(isinstance(node, Col) for node in parts):
             step.where = noted(form("CASE WHEN {} THEN 1 END", step.where), "lowers the row estimate").eq(1)
             if step.is_stored:  # by now the estimate is low enough
                 return
@@ -102,7 +102,6 @@ class Postgres(Target):
     )
     passes = (_expect_few_rows, prune, _type_nulls, *Target.passes)
     longest_series = None
-    has_indexes = True
 
     def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
         return types.is_kind(like, *kinds)

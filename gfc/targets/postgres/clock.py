@@ -90,6 +90,10 @@ class PostgresClock(Clock):
         quick = [(is_timestamp, time), (is_date, cast(time, "DATE"))]
         return Untyped(args=(time, record(self.time, time, quick)))
 
+    def comparable(self, moment: Moment) -> Expr:
+        time = self.value(moment, lambda _, value: value)
+        return time.document if isinstance(time, Untyped) else time
+
     def bin_start(self, own: Moment, start: Moment) -> Expr:
         if self.counts_days:
             return super().bin_start(own, start)

@@ -7,6 +7,7 @@ from functools import partial
 from gfc import ir
 from gfc.ir import Kind
 from gfc.plan.clock import Clock
+from gfc.plan.ruler import Ruler
 from gfc.plan.scope import Scope
 from gfc.plan.target import UNITED, Line, Result, Target
 from gfc.sql.nodes import FALSE, Col, Expr, Op, Raw, call, choose, form, listed, named, noted, op
@@ -15,6 +16,7 @@ from gfc.sql.steps import STAR, Join, Ref, Step, Table, union, whole
 from gfc.syntax import NUMBERS, AggregateRule, Quoting, Syntax
 from gfc.targets.sqlite import values
 from gfc.targets.sqlite.clock import SQLiteClock, is_class
+from gfc.targets.sqlite.ruler import SQLiteRuler
 from gfc.targets.sqlite.values import with_affinity
 
 _JSON_COLUMNS = tuple(
@@ -70,7 +72,6 @@ class SQLite(Target):
         keeps_unread_columns=True,
         fence="LIMIT -1 OFFSET 0 /* computes each value once */",  # a LIMIT alone can be merged
     )
-    has_indexes = True
 
     def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
         """Here it is the value that has a type."""
@@ -90,6 +91,9 @@ class SQLite(Target):
 
     def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock:
         return SQLiteClock(scope, time, grid)
+
+    def ruler(self, clock: Clock) -> Ruler:
+        return SQLiteRuler(clock, self.syntax)
 
     def linear(self, scope: Scope, line: Line) -> Expr:
         return values.linear(scope, line)

@@ -1,0 +1,103 @@
+"""Narrow ranges: cuts each series down to the rows that its bins in the range can depend on.
+
+Those are the rows in the range, and on each side all rows as far as the nearest value of each carried column.
+The rest of the plan fills that stretch as if it were the whole series.
+"""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from gfc import ir
+from gfc.ir import Unit
+from gfc.plan.clock import DAY
+from gfc.plan.probes import by_probing
+from gfc.plan.reach import Reach, of
+from gfc.plan.ruler import Side
+from gfc.sql.nodes import TRUE, Col, Expr, Raw, call, choose, form
+from gfc.sql.steps import Join, Ref, Step, Table, union
+
+# A longer WITHIN, added to a bound, might give a time that the column's type cannot hold.
+_LONGEST_WITHIN = {Unit.STEPS: 10**15, Unit.MONTHS: 120, Unit.NANOS: 3660 * ir.DAY_NANOS}
+
+
+def narrowed(reach: Reach, passes_filters: bool) -> Step:
+    """The input, or the part of it that matters."""
+    clause = reach.clause
+    if _is_fixed(reach):
+        return _as_far_as_within(reach)
+    has_marks = clause.time.type is not None or not reach.ruler.syntax.has_time_types
+    if not (
+        clause.relation.is_table and clause.relation.columns and has_marks and (limits := reach.limits())
+    ):
+        return reach.scope.input
+    if clause.index is not None:
+        return by_probing(reach, limits, clause.index)
+    # A scan of all series would cost more than it saves, where a later filter picks one by an index.
+    return reach.scope.input if passes_filters else _by_scanning(reach, limits)
+
+
+def _is_fixed(reach: Reach) -> bool:
+    """Whether no row can matter that lies further from the range than WITHIN says."""
+    clause = reach.clause
+    # A far row would else give its series bins, say how long a gap is, or lend a time its spelling.
+    if (reach.keys and not clause.for_each) or clause.max_gap or reach.axis.clock.sample(reach.time):
+        return False
+    lengths = (fill.within for side in Side for fill in reach.fills(side))
+    is_short = all(each and not each.factor and each.amount <= _LONGEST_WITHIN[each.unit] for each in lengths)
+    return is_short and all(map(reach.bound, Side))
+
+
+def _at_most(length: ir.Length) -> int:
+    """In microseconds, or in steps."""
+    if length.unit is Unit.MONTHS:
+        return (31 * length.amount + 2) * DAY
+    return length.amount if length.unit is Unit.STEPS else -(-length.amount // 1000)
+
+
+def _as_far_as_within(reach: Reach) -> Step:
+    rows = reach.rows(TRUE)
+    rows.role, rows.comment = "near", "The rows whose values WITHIN lets reach the range."
+    for side in Side:
+        bound = reach.bound(side)
+        assert bound
+        distance = max((_at_most(fill.within) for fill in reach.fills(side) if fill.within), default=0)
+        moment = reach.axis.clock.in_ticks(bound._replace(tick=bound.tick + side * distance))
+        rows.where &= reach.is_kept(side, reach.limit_at(reach.whole_bin(moment, side), side))
+    return rows
+
+
+def _by_scanning(reach: Reach, limits: dict[Side, Expr]) -> Step:
+    """Without an index, an aggregate over each side finds the nearest values."""
+    branches, alias = [reach.rows(reach.ruler.is_inside(reach.time, limits))], f"{reach.scope.prefix}e"
+    for side, limit in limits.items():
+        edge, is_outside = reach.edges[side], side.passes(reach.ruler.mark(reach.time), limit)
+        edges = _edges(reach, side, is_outside)
+        # The furthest of all edges lets the engine skip files and blocks.
+        furthest = form("(SELECT {}({}) FROM {})", Raw(side.outmost), Raw(edge.sql), Ref(edges))
+        rows = reach.rows(is_outside & reach.is_kept(side, furthest))
+        if reach.keys:
+            rows.joins.append(Join("LEFT JOIN", Table(Ref(edges), alias), reach.matches(reach.keys, alias)))
+            rows.where &= call("coalesce", reach.is_kept(side, of(alias, edge)), TRUE)
+        branches.append(rows)
+    return union("near", "The rows in the range, and those as far as the nearest values.", *branches)
+
+
+def _edges(reach: Reach, side: Side, is_outside: Expr) -> Step:
+    edge, mark = reach.edges[side], reach.ruler.mark(reach.time)
+    nearest = call(side.inmost, mark)
+    found = [
+        call("coalesce", call(side.inmost, choose(test, mark)), nearest) for test in reach.has_values(side)
+    ]
+    columns: dict[Col, Expr] = {key: reach.own(key) for key in reach.keys}
+    columns[edge] = reduce(side.furthest, found or [nearest])
+    about = f"Finds how far {side.word} the range each series has its nearest values."
+    step = Step(side.word, about, reach.source._replace(columns=()), columns, is_outside, group_by=reach.keys)
+    step.passes_on, step.is_sealed = False, True
+    if reach.clause.aggregates:
+        columns = {key: key for key in reach.keys} | {edge: reach.widened(side)}
+        step = step.then(
+            f"bins_{side.word}", "Moves out to the end of that bin, to aggregate it whole.", columns
+        )
+    step.is_stored = True
+    return step
