@@ -72,6 +72,8 @@ class Syntax:
     text_type: str = "TEXT"
     double_type: str = "DOUBLE PRECISION"
     bare_decimal: tuple[int, int] | None = None  # the precision and scale that DECIMAL alone has
+    # The literal for a number of months, days or seconds, or None if the engine's intervals cannot hold it.
+    interval: Callable[[str, str], str | None] = lambda count, unit: f"INTERVAL '{count} {unit}s'"
     # Where there are no intervals: the SQL of a time moved by some seconds, which may be known to be whole.
     shift_time: Callable[[str, str, bool], str] | None = None
 

@@ -5,6 +5,7 @@ They are shared by a whole run, so a test that changes a session's time zone mus
 
 import os
 import uuid
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -63,6 +64,26 @@ def postgres(postgres_url):
         yield engine
 
 
+@pytest.fixture(scope="session")
+def trino_url():
+    """A schema of this run's own, on a throwaway server or on the one that GFC_TEST_TRINO names."""
+    name = f"gfc_test_{uuid.uuid4().hex}"
+    with connect("trino", os.environ.get("GFC_TEST_TRINO") or None, write=True) as server:
+        server.execute(f"CREATE SCHEMA {name}")
+        try:
+            parts = urlsplit(server.url)
+            yield parts._replace(path=f"/{server.connection.catalog}/{name}").geturl()
+        finally:
+            server.execute(f"DROP SCHEMA {name} CASCADE")
+
+
+@pytest.fixture(scope="session")
+def trino(trino_url):
+    with connect("trino", trino_url, write=True) as engine:
+        engine.is_scratch = True  # The schema is the tests' own, so `load` may make real tables there.
+        yield engine
+
+
 @pytest.fixture(params=ENGINES)
 def engine(request):
     """Each engine in turn. To choose some, parametrize `engine` with `indirect=True`."""
@@ -81,7 +102,8 @@ def pytest_configure(config):
 
 
 def engines_of(item) -> set[str]:
-    names = {*item.fixturenames, *(marker.name for marker in item.iter_markers())}
+    names = {name.removesuffix("_url") for name in item.fixturenames}
+    names |= {marker.name for marker in item.iter_markers()}
     if hasattr(item, "callspec") and "engine" in item.fixturenames:
         names.add(item.callspec.params.get("engine"))
     return names & {*ENGINES, *ONLY_WITH_ALL}

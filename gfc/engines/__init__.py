@@ -12,7 +12,7 @@ from gfc.errors import Error
 __all__ = ["ENGINES", "Engine", "EngineError", "Result", "Row", "connect", "engine_of", "hide_passwords"]
 
 _CLASSES = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "Postgres", "spark": "Spark"}
-_CLASSES |= {"clickhouse": "ClickHouse"}
+_CLASSES |= {"clickhouse": "ClickHouse", "trino": "Trino"}
 ENGINES = tuple(_CLASSES)
 
 

@@ -11,7 +11,7 @@ from gfc.engines.lent import engine_of_connection
 from gfc.errors import Error
 
 _SCHEMES = {"postgres": "postgres", "postgresql": "postgres", "sc": "spark"}
-_SCHEMES |= {"clickhouse": "clickhouse"}
+_SCHEMES |= {"clickhouse": "clickhouse", "trino": "trino"}
 _SCHEME = re.compile(r"([A-Za-z][\w+.:-]*)://")
 _KEYWORDS = re.compile(r"(?:^|\s)(?:host|hostaddr|dbname|service|user|password)\s*=")
 _SECRET_KEY = r"(?:password|passwd|pwd|token|secret)\w*"

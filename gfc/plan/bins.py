@@ -12,7 +12,7 @@ from gfc.plan.scope import column_of
 from gfc.sql.nodes import FALSE, TRUE, Col, Expr, choose, fail, op
 from gfc.sql.steps import Step, ascending
 
-_MOST_BINS = 10**9
+_MOST_BINS, _MOST_DAYS = 10**9, 3_660_000
 
 
 @dataclass
@@ -77,15 +77,18 @@ class Series:
     def __init__(self, readings: Readings, first: Expr, last: Expr, most: int | None = None) -> None:
         self.readings, self.first, self.last = readings, first, last
         self.chunk, self.number = readings.scope.fresh("chunk"), readings.scope.fresh("bin")
-        length = readings.clause.grid.bin_width
+        length, target = readings.clause.grid.bin_width, readings.target
         if length.unit is Unit.MONTHS or (length.unit is Unit.NANOS and length.amount >= DAY_NANOS):
-            most = 0  # ten thousand years of days still make a small array
-        self.stride = readings.target.longest_series
+            # Ten thousand years of days still make a small array, where the engine allows it.
+            most = min(most or _MOST_DAYS, _MOST_DAYS) if target.caps_series else 0
+        self.stride = target.longest_series
+        allowed = self.stride**2 if self.stride and target.caps_series else _MOST_BINS
         if most is not None and self.stride and most < self.stride:
             self.stride = None
         self.is_long = last >= first + self.stride if self.stride else FALSE
-        message = f"a gap would gain over a billion rows: is the BIN WIDTH of {length} meant to be that small"
-        is_huge = last >= first + _MOST_BINS if most is None or most > _MOST_BINS else FALSE
+        count = "a billion" if allowed == _MOST_BINS else f"{allowed:,}"
+        message = f"a gap would gain over {count} rows: is the BIN WIDTH of {length} meant to be that small"
+        is_huge = last >= first + allowed if most is None or most > allowed else FALSE
         self.checked_last = choose(is_huge, fail(message), last)
 
     def cut(self, rows: Step) -> Step:

@@ -131,7 +131,7 @@ def _any_missing(columns: list[Col]) -> Expr:
     return op("any missing", *columns) if columns[1:] else is_missing(columns[0])
 
 
-def pair_up(search: Search, order: list[Expr]) -> Pairs:
+def pair_up(search: Search, order: list[Expr], frame: str = RUNNING) -> Pairs:
     scope, searched = search.scope, search.searched
     position, lacks_value = scope.fresh("row_no"), scope.fresh("lacks_value")
     lookups = [
@@ -141,7 +141,7 @@ def pair_up(search: Search, order: list[Expr]) -> Pairs:
         for result, column, known, is_earlier in search.lookups
     ]
     before = [search.previous_of(column) for column in searched]
-    in_order = search.window("in_order", order, RUNNING)  # a frame of rows spares a search for peers
+    in_order = search.window("in_order", order, frame)  # a frame of rows spares a search for peers
     columns = {new: over(call("lag", old), in_order) for old, new in search.previous.items()}
     columns |= {new: over(call("lead", old), in_order) for old, new in search.following.items()}
     columns[position] = op("offset", over(call("row_number"), in_order))

@@ -93,6 +93,7 @@ class Target(ABC):
     spelling: Spelling
     passes: tuple[Pass, ...] = (prune, gather_settings, read_by_subquery, name_repeats, merge_steps, prune)
     longest_series: int | None = 2048  # where `series` builds an array, longer gaps are cut into chunks
+    caps_series = False  # a longer series is an error, so even days are cut, into no more chunks than that
     can_store = True  # a CTE runs once if it is asked to; else input rows are carried through the windows
     binds_aggregates = False  # `bind` makes no subquery, so its values may hold an aggregate or a window
     type_names: ClassVar[Mapping[str, str]] = {}  # what `typeof` calls the common types

@@ -24,9 +24,7 @@ from gfc.running.reading.files import Data, Reader, share_text_keys
 from gfc.running.wanted import wanted_by
 
 Progress = Callable[[str], None]
-_MISSING_TABLE = re.compile(
-    r"no such table|Table with name .* does not exist|relation .* does not exist|TABLE_OR_VIEW|Unknown table"
-)
+_MISSING_TABLE = re.compile(r"no such table|(Table|relation) .* does not exist|TABLE_OR_VIEW|Unknown table")
 
 
 @dataclass

@@ -21,9 +21,12 @@ _TYPES = {
     r"(?i:(tiny|small|big|huge)int|int|integer|real|float|double|double precision|boolean|date|uuid)": None,
     r"(?i:decimal|numeric)\(([12]?\d|3[0-8]), ?\d+\)|TIMESTAMP[A-Z_ ]*": None,
     r"timestamp(\(\d\))? without time zone|timestamp_ntz": "TIMESTAMP",
-    r"timestamp(\(\d\))? with time zone|timestamp": "TIMESTAMPTZ",
+    r"timestamp(\([0-6]\))? with time zone|timestamp": "TIMESTAMPTZ",
     r"timestamp_ntz\(\d\)": "TIMESTAMP_NS",
     r"timestamp_ltz\(\d\)": "TIMESTAMPTZ_NS",
+    r"timestamp\([0-6]\)": "TIMESTAMP",
+    r"timestamp\(\d+\)": "TIMESTAMP_NS",
+    r"timestamp\(\d+\) with time zone": "TIMESTAMPTZ_NS",
     # These are ClickHouse's, where a time in UTC stands for one without a zone.
     r"DateTime(64)?\(([0-6], )?'UTC'\)": "TIMESTAMP",
     r"DateTime64\([7-9], 'UTC'\)": "TIMESTAMP_NS",

@@ -32,6 +32,9 @@ def result_kind(function: str, kind: str, engine: str) -> str:
     name, *digits = re.findall(r"\w+", kind)
     if function in ("min", "max"):
         return "numeric" if (name, engine) == ("decimal", "postgres") else kind
+    if engine == "trino":
+        of_decimals = f"decimal(38,{digits[1]})" if digits and function == "sum" else kind
+        return {"sum": "bigint", "avg": "double"}[function] if name in INTEGERS else of_decimals
     precision, scale = map(int, digits or (0, 0))
     return _KINDS[function, name][_ENGINES.index(engine)].format(
         scale=scale,

@@ -281,8 +281,9 @@ class _Maker:
             units = random.choice([small, small * one, random.randint(-most, most), most, -most])
             return Decimal(f"{units}e-{match[2]}")
         if kind in ("double", "float"):
-            # SQLite has no NaN, and ClickHouse's own max passes over it.
-            lacks_nan = self.engine == "sqlite" or (self.engine, self.shape) == ("clickhouse", "AGGREGATE")
+            # SQLite has no NaN, and the max of ClickHouse and Trino passes over it.
+            max_skips_nan = self.engine in ("clickhouse", "trino") and self.shape == "AGGREGATE"
+            lacks_nan = self.engine == "sqlite" or max_skips_nan
             if not (finite or lacks_nan) and random.random() < 0.04:
                 return random.choice([math.nan, math.inf, -math.inf])
             usual = [random.randint(-3, 3), random.randint(-800, 800) / 8]

@@ -19,6 +19,7 @@ LACKS = {
     "duckdb": {"timestamptz_ns"} if DUCKDB < (2, 0) else set(),
     "spark": _NANOSECONDS if SPARK < (4, 3) else set(),
     "sqlite": set(),
+    "trino": set(),
 }
 # Spark 3.5 must give the right rows where gfc knows the types. Elsewhere it may say this instead.
 OLD_SPARK_SAYS = "PARSE_SYNTAX_ERROR|UNRESOLVED_ROUTINE|UNSUPPORTED_DATATYPE"

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from gfc.errors import CompileError
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Tokens, key_at, keys, unbracket, walk, word_set
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, unbracket, walk, word_set
 from gfc.front.parse import intervals, items
 from gfc.front.parse.units import Amount
 from gfc.front.resolve import times
@@ -48,7 +48,7 @@ def _respell_typed(source: Source, tokens: Tokens, index: int, in_query: bool) -
             source.replace(token.start, token.end, source.syntax.timestamp_types[is_zoned])
     elif found := interval_at(source, tokens, index, in_query):
         amount, end = found
-        source.replace(token.start, tokens[end - 1].end, _spell(source, amount))
+        source.replace(token.start, tokens[end - 1].end, _spell(source, token, amount))
     return max(end, index + 1)
 
 
@@ -66,14 +66,18 @@ def interval_at(source: Source, tokens: Tokens, index: int, in_query: bool) -> t
         raise
 
 
-def _spell(source: Source, amount: Amount) -> str:
+def _spell(source: Source, place: Token, amount: Amount) -> str:
     months = int(amount.months)
     days = amount.days + (amount.months - months) * 30
     seconds = (days - int(days)) * 86_400 + amount.nanos / 10**9
-    parts: list[tuple[Fraction | int, str]] = [(months, "months"), (int(days), "days"), (seconds, "seconds")]
-    terms = [f"INTERVAL '{_decimal(count)} {unit}'" for count, unit in parts if count] or [
-        "INTERVAL '0 days'"
-    ]
+    parts: list[tuple[Fraction | int, str]] = [(months, "month"), (int(days), "day"), (seconds, "second")]
+    terms = []
+    for count, unit in [part for part in parts if part[0]] or [(0, "day")]:
+        if not (term := source.syntax.interval(_decimal(count), unit)):
+            raise source.error(
+                place, "this interval is finer than the target's own can be", "Write a coarser one."
+            )
+        terms.append(term)
     if amount.factor:
         return f"(({source.sql(amount.factor)}) * {terms[0]})"
     return terms[0] if len(terms) == 1 else f"({' + '.join(terms)})"

@@ -1,0 +1,164 @@
+"""Trino, which is also the engine of Athena."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from gfc import ir
+from gfc.ir import Kind
+from gfc.plan.clock import Clock
+from gfc.plan.neighbours import RUNNING, Pairs, Search, in_two_passes, pair_up
+from gfc.plan.scope import Scope
+from gfc.plan.target import JOINING_PASSES, Line, Target
+from gfc.sql.nodes import (
+    TRUE,
+    Col,
+    Expr,
+    Raw,
+    bigint,
+    call,
+    cast,
+    choose,
+    fail,
+    form,
+    text,
+)
+from gfc.sql.passes import Layer
+from gfc.sql.printer import Spelling
+from gfc.sql.steps import Join, Step, Table, over
+from gfc.syntax import NUMBERS, TIMES, AggregateRule, Needs, Quoting, Syntax
+from gfc.targets.trino import types
+from gfc.targets.trino.binding import in_a_chain
+from gfc.targets.trino.clock import TrinoClock
+from gfc.targets.trino.linear import exact
+
+
+def _interval(count: str, unit: str) -> str | None:
+    """Its intervals stop at milliseconds."""
+    return None if re.search(r"\.\d{4}", count) else f"INTERVAL '{count}' {unit.upper()}"
+
+
+def _nulls_first(key: Expr, direction: str = "") -> Expr:
+    """NULLS FIRST would also make NaN the smallest number, so a key that may be a float is sorted twice."""
+    may_be_float = isinstance(key, Col) and key.column and (not key.type or key.type.kind is Kind.FLOAT)
+    return form(
+        f"{{0}} IS NOT NULL, {{0}}{direction}" if may_be_float else f"{{}}{direction} NULLS FIRST", key
+    )
+
+
+def _look_further(search: Search, pairs: Pairs, rows: Step) -> Step:
+    """IGNORE NULLS would search a whole run of NULLs again for each row. A running aggregate does not."""
+    for is_earlier, side in ((True, "back"), (False, "ahead")):
+        function, order = ("max_by", "{}") if is_earlier else ("min_by", "{} DESC")
+        so_far = search.window("so_far", [form(order, pairs.position)], RUNNING)
+        found = {
+            lookup.result: over(call(function, lookup.column, lookup.if_known(pairs.position)), so_far)
+            for lookup in pairs.lookups
+            if lookup.is_earlier == is_earlier
+        }
+        rows = rows.then(f"looked_{side}", f"Looks {side} for the nearest row that has a value.", found)
+    return rows
+
+
+class Trino(Target):
+    name = "trino"
+    syntax = Syntax(
+        "trino",
+        aggregates=(
+            AggregateRule("COUNT", (), "BIGINT"),
+            AggregateRule("SUM", (Kind.INTEGER,), "BIGINT"),
+            AggregateRule("SUM", (Kind.DECIMAL,), more_digits=(38, 0)),
+            AggregateRule("AVG", (Kind.INTEGER,), "DOUBLE"),
+            AggregateRule("SUM AVG", NUMBERS),
+            AggregateRule("MIN MAX", (*NUMBERS, *TIMES, Kind.TEXT, Kind.BOOLEAN)),
+        ),
+        needs=Needs.TIME_TYPE | Needs.LINEAR_TYPES | Needs.CONSTANT_TYPES | Needs.COLUMN_LIST,
+        own_type=types.read,
+        quoting=Quoting(0),
+        has_fixed_clock=True,
+        timestamp_types=("TIMESTAMP", "TIMESTAMP"),  # A literal with an offset is zoned.
+        text_type="VARCHAR",
+        double_type="DOUBLE",
+        bare_decimal=(38, 0),
+        interval=_interval,
+    )
+    spelling = Spelling(
+        types={Kind.INTEGER: "BIGINT", Kind.FLOAT: "DOUBLE", Kind.TEXT: "VARCHAR"},
+        operations={
+            "div": Expr.__truediv__,
+            ">>": partial(call, "bitwise_right_shift_arithmetic"),
+            "sign": lambda value: bigint(call("sign", value)),
+            "fail": partial(call, "fail"),
+            "nulls first": _nulls_first,
+            "ASC NULLS FIRST": _nulls_first,
+            "DESC NULLS FIRST": partial(_nulls_first, direction=" DESC"),
+        },
+        stored="",
+        repeated="",
+    )
+    passes = JOINING_PASSES
+    longest_series, caps_series = 10_000, True
+    binds_aggregates = True
+    can_store = False
+
+    def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
+        return types.is_kind(like, *kinds)
+
+    def has_other_type(self, column: Col, type_: ir.Type) -> Expr:
+        if type_.kind in (*TIMES, Kind.FLOAT):
+            return call("typeof", column).ne(type_.sql.lower())
+        is_nested = type_.kind in (Kind.OTHER, Kind.UNORDERED)  # The names of its fields may be in any case.
+        own = call("typeof", column)
+        return (call("lower", own) if is_nested else own).ne(call("typeof", cast(Raw("NULL"), type_.sql)))
+
+    def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
+        assert column.type, "the front end asks for it"
+        return types.converted(value, column.type) if or_null else cast(value, column.type.sql)
+
+    def constant(self, scope: Scope, column: Col, constant: ir.Expression) -> Expr:
+        assert column.type
+        if constant.kind is Kind.TEXT and column.type.kind in TIMES:
+            time = types.time_text(Raw(constant.sql))
+            return cast(cast(time, "TIMESTAMP") if column.type.kind is Kind.DATE else time, column.type.sql)
+        return super().constant(scope, column, constant)
+
+    def key_like(self, scope: Scope, key: Col) -> Expr:
+        if not key.type:
+            return key
+        typed = types.converted(key, key.type)
+        is_changed = typed.is_null()
+        if key.type.kind in (Kind.INTEGER, Kind.DECIMAL):  # A cast would round.
+            is_changed |= types.try_cast(text(key), "DOUBLE").ne(types.try_cast(text(typed), "DOUBLE"))
+        message = f"FOR EACH lists a value that {key.label} cannot hold:"
+        is_nested = key.type.kind is Kind.OTHER  # It has no text.
+        return choose(~key.is_null() & is_changed, fail(message, None if is_nested else key), typed)
+
+    def clock(self, scope: Scope, time: Col, grid: ir.Grid) -> Clock:
+        return TrinoClock(scope, time, grid)
+
+    def linear(self, scope: Scope, line: Line) -> Expr:
+        type_, stem = line.before.type, scope.stem(line.before)
+        assert type_
+        if type_.kind is Kind.FLOAT:
+            return line.as_float() if line.is_double else cast(line.as_float(), type_.sql)
+        return cast(exact(stem, line, type_), type_.sql)
+
+    def bind(self, layers: list[Layer], body: Expr) -> Expr:
+        return in_a_chain(layers, body)
+
+    def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
+        if isinstance(step.source, Step) and step.source.where != TRUE:
+            step.source.is_fenced = True  # `sequence` must not see the rows that this filter drops.
+        numbers = form("UNNEST({}) AS s (n)", call("sequence", first, last, *[stride] * (stride > 1)))
+        step.joins.append(Join("LEFT JOIN", Table(numbers, columns=(Col("n"),)), TRUE))
+        return Raw("s.n")
+
+    def find_gaps(self, search: Search) -> Step:
+        search.may_store = False
+        return in_two_passes(
+            search, pair_up(search, search.order + search.tie_order, frame=""), _look_further
+        )
+
+
+TARGET = Trino()

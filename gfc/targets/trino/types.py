@@ -1,0 +1,72 @@
+"""Trino's types, as it and Athena's Hive-style DDL spell them, and casts that lose nothing silently."""
+
+from __future__ import annotations
+
+import re
+
+from gfc.ir import Kind, Type
+from gfc.sql.nodes import Expr, Raw, Text, call, choose, form, text
+from gfc.syntax import TIMES
+
+_TIMESTAMP = re.compile(r"timestamp(tz)? ?(?:\( ?(\d\d?) ?\))?( with(?:out)? time zone)?")
+_NESTED = re.compile(r"""(array|map|row|struct) ?[(<][\w\s(),<>:"`]+""")
+_FROM_HIVE = {"<": "(", ">": ")", ":": " ", "`": '"'}
+_FROM_HIVE |= {"struct": "row", "string": "varchar", "float": "real", "binary": "varbinary"}
+_HIVE_WORD = re.compile(r"""(?:`[^`]*`|\w+)(?= ?:)|"[^"]*"|\w+|[<>:]""")
+_KINDS = {"real": Kind.FLOAT, "varbinary": Kind.OTHER, "ipaddress": Kind.OTHER}
+_PATTERNS = {
+    Kind.DATE: "date",
+    Kind.TIMESTAMP: "timestamp[(0-9)]*",
+    Kind.TIMESTAMP_TZ: "timestamp.* zone",
+    Kind.INTEGER: "integer|(tiny|small|big)int",
+    Kind.DECIMAL: "decimal.*",
+    Kind.FLOAT: "real|double",
+    Kind.BOOLEAN: "boolean",
+}
+
+
+def read(declared: str) -> Type | None:
+    """The types whose names differ from the common ones, or mean something else."""
+    name = " ".join(declared.lower().split())
+    if found := _TIMESTAMP.fullmatch(name):
+        digits, is_zoned = int(found[2] or 3), bool(found[1]) or found[3] == " with time zone"
+        sql = f"TIMESTAMP({digits})" + " WITH TIME ZONE" * is_zoned
+        return Type(Kind.TIMESTAMP_TZ if is_zoned else Kind.TIMESTAMP, sql, min(digits, 9))
+    if _NESTED.fullmatch(name):
+        sql = _HIVE_WORD.sub(_as_trino_spells, name) if "<" in name else name
+        return Type(Kind.UNORDERED if re.search(r"\bmap ?\(|\bjson ?[,)]", sql) else Kind.OTHER, sql)
+    name = _FROM_HIVE.get(name, name)
+    return Type(_KINDS[name], name.upper()) if name in _KINDS else None
+
+
+def _as_trino_spells(word: re.Match[str]) -> str:
+    is_field = word.string[word.end() :].lstrip().startswith(":")
+    return f'"{word[0].strip("`")}"' if is_field else _FROM_HIVE.get(word[0], word[0])
+
+
+def is_kind(like: Expr, *kinds: Kind) -> Expr:
+    names = "|".join(_PATTERNS[kind] for kind in kinds)
+    own = call("typeof", like)
+    return own.eq(names) if names.isalpha() else call("regexp_like", own, f"^({names})$")
+
+
+def try_cast(value: Expr, type_name: str) -> Expr:
+    return form("TRY_CAST({} AS {})", value, Raw(type_name))
+
+
+def time_text(value: Expr) -> Expr:
+    """A time as text that Trino can cast, which the T of ISO 8601 is not."""
+    if isinstance(value, Text):
+        return Text(re.sub(r"(?<=\d)T", " ", value.value))
+    return call("regexp_replace", text(value), "([0-9])T", "$1 ")
+
+
+def converted(value: Expr, type_: Type) -> Expr:
+    """A value of any type in this one, or NULL if it does not fit."""
+    tried = try_cast(value, type_.sql)
+    if type_.kind in TIMES:
+        by_text = try_cast(time_text(value), "TIMESTAMP(9)" if type_.kind is Kind.DATE else type_.sql)
+        return call("coalesce", tried, try_cast(by_text, "DATE") if type_.kind is Kind.DATE else by_text)
+    if type_.kind is Kind.TEXT and (size := re.search(r"\d+", type_.sql)):  # A cast would cut longer text.
+        return choose(call("length", call("rtrim", text(value))) <= int(size[0]), tried)
+    return tried
