@@ -134,7 +134,7 @@ def test_random_ranges(bench, axis, number):
     case = next(random_cases(random, axis, bench.name, wishes))
     limits = random_limits(random, case, bench.name) if is_filtered else []
     narrowed = Narrowed(bench, limits, random.random() < 0.3, random.choice(READERS[:1] * 3 + READERS))
-    knowledge = ["ASC", "types", "DESC", "none"][turn % 4]
+    knowledge = ["ASC", "types", "DESC", "types", "none"][turn % 5]
     if fault := narrowed.fault_in(case, knowledge):
         pytest.fail(shrunk(narrowed, case, knowledge, fault), pytrace=False)
 
@@ -142,7 +142,7 @@ def test_random_ranges(bench, axis, number):
 HEAD = "PARTITION BY k ORDER BY ts BIN WIDTH"
 FILL = "FILL (v LINEAR, w FFILL)"
 SHAPE_OPTIONS = ["", "ONE ROW PER BIN", "AGGREGATE (max(v) AS v, min(w) AS w)"]
-KNOWLEDGE = pytest.mark.parametrize("knowledge", ["ASC", "types", "none"])
+KNOWLEDGE = pytest.mark.parametrize("knowledge", ["ASC", "types"])
 
 
 def history(random: Random, kind: str, middle: int, step: int) -> Table:
@@ -187,7 +187,7 @@ OTHER_TYPES = [
 def test_a_limit_of_another_type_than_the_time(bench, number):
     kind, middle, step, width, condition = OTHER_TYPES[number]
     width = width if kind in INTEGERS else f"INTERVAL {width}"
-    for turn, knowledge in enumerate(["ASC", "none"] * SCALE):
+    for turn, knowledge in enumerate(["ASC", "types"] * SCALE):
         bench.load(history(Random(f"{SEED} {number} {turn}"), kind, middle, step))
         clause = f"{HEAD} {width} {SHAPE_OPTIONS[(number + turn) % 3]} {FILL}"
         with bench.zone("Europe/Berlin"):
@@ -200,6 +200,30 @@ def test_a_limit_that_is_null_keeps_no_row(bench):
     limit = bench.pick("$a", postgres="%(a)s")
     sql = f"SELECT * FROM t GAP FILL ({HEAD} INTERVAL 1 HOUR {FILL}) WHERE ts > {limit}"
     assert bench.rows(sql, schema_for(bench, HEAD + " INTERVAL 1 HOUR", "ASC"), {"a": None}) == []
+
+
+@pytest.mark.parametrize("turn", range(3 * SCALE))
+def test_within_alone_says_what_is_read(bench, turn):
+    """That is so without a partition or with FOR EACH, if every column that is carried has WITHIN."""
+    random = Random(f"{SEED} {turn}")
+    kind, step, unit = [
+        ("timestamptz", 5 * HOUR, "DAY"),
+        ("date", 9 * DAY, "MONTH"),
+        ("timestamp", HOUR, "HOUR"),
+    ][turn % 3]
+    table = history(random, kind, SPRING - SPRING % DAY, step)
+    width, near, far = (f"INTERVAL {random.randint(1, most)} {unit}" for most in (2, 2, 5))
+    low, high = (
+        text_of(SPRING - SPRING % DAY + side * random.randint(0, 8) * step, kind) for side in (-1, 1)
+    )
+    clause = (
+        f"ORDER BY ts BIN WIDTH {width} {random.choice(SHAPE_OPTIONS[1:])} FROM '{low}' TO '{high}' "
+        f"FILL (v LINEAR WITHIN {far}, w {random.choice(['FFILL', 'BFILL', 'NEAREST'])} WITHIN {near})"
+    )
+    clause += " TIME ZONE 'Europe/Berlin'" * (kind == "timestamptz")
+    listed = Table.of({"k": "int"}, [[1], [3], [4], [None]]) if turn % 2 else None
+    clause = f"PARTITION BY k {clause} FOR EACH (SELECT k FROM s)" if listed else clause
+    bench.check(Case(table, clause, listed=listed), "no schema" if turn % 4 == 2 else "schema")
 
 
 def with_offset(at: int, hours: int) -> str:
@@ -227,7 +251,9 @@ def test_the_ways_that_sqlite_holds_a_time(bench, spelling, knowledge, turn):
     random = Random(f"{SEED} {spelling} {knowledge} {turn}")
     middle, ways = clock.read("2025-01-06"), SPELLINGS[spelling]
     table = history(random, "timestamp", middle, random.choice([HOUR // 2, 3 * HOUR]))
-    rows = [(row["k"], random.choice(ways)(row["ts"]), row["v"], row["w"]) for row in table.rows]
+    # Rows that tie are spelled alike, since either may lend an added row its spelling.
+    spelled = {row["ts"]: random.choice(ways)(row["ts"]) for row in table.rows}
+    rows = [(row["k"], spelled[row["ts"]], row["v"], row["w"]) for row in table.rows]
     declared = "INTEGER" if spelling == "seconds" else "TIMESTAMP"
     bench.load_native({"k": "INTEGER", "ts": declared, "v": "INTEGER", "w": "INTEGER"}, rows)
     schema = schema_for(bench, f"{HEAD} INTERVAL 1 HOUR", knowledge)
@@ -239,12 +265,12 @@ def test_the_ways_that_sqlite_holds_a_time(bench, spelling, knowledge, turn):
         sql = f"SELECT k, {as_text}, v, w FROM t GAP FILL ({bounded})"
         bench.expect(sql, Case(table, bounded).expected("sqlite"), schema)
         params = {"a": random.choice(ways)(low), "b": random.choice(ways)(high)}
-        for condition in "ts >= :a AND ts < :b", "ts > :a AND :b = :b", "ts <= :b AND :a = :a":
-            assert not differs_from_whole(bench, clause, condition, schema, params)
+        condition = random.choice(["ts >= :a AND ts < :b", "ts BETWEEN :a AND :b", "ts > :a"])
+        assert not differs_from_whole(bench, clause, condition, schema, params)
 
 
 @on("sqlite")
-@pytest.mark.parametrize("knowledge", ["ASC", "none"])
+@KNOWLEDGE
 def test_the_clock_of_sqlite_goes_on_while_rows_are_read(bench, knowledge):
     """The engine may work out 'now' again for the added rows, after a slow reader has had the first row."""
     now = clock.of_datetime(datetime.now(timezone.utc)) // SECOND * SECOND

@@ -148,13 +148,19 @@ class _Finder:
         left, word, right = tokens[:at], tokens[at].key, tokens[at + 1 :]
         if word == "BETWEEN":
             ends = split(right, "AND")
-            return [(">=", ends[0]), ("<=", ends[1])] if len(ends) == 2 and self._key(left) else []
+            is_clear = len(ends) == 2 and self._key(left) and not self._may_change_type(ends)
+            return [(">=", ends[0]), ("<=", ends[1])] if is_clear else []
         # Postgres's `ts <@range` holds no parameter.
         if not at or self.source.text.startswith("<@", tokens[at].start):
             return []
         if self._key(left):
             return [(operator, right) for operator in _LIMITS[word]]
         return [(each.translate(_MIRRORED), left) for each in _LIMITS[word]] if self._key(right) else []
+
+    def _may_change_type(self, ends: Sequence[Tokens]) -> bool:
+        """DuckDB gives both ends of BETWEEN one type, which may decide whether a string's offset counts."""
+        strings = [end for end in map(unbracket, ends) if [token.kind for token in end] == [Is.STRING]]
+        return len(strings) == 1 and self._may_be_zoned(strings[0])
 
     def _can_repeat(self, operator: str, value: Tokens) -> bool:
         if any(t.templated or (t.kind is Is.PARAMETER and not self.copies_parameters) for t in walk(value)):
