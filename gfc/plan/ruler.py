@@ -71,7 +71,10 @@ class Ruler:
         """
         local, day = self.syntax.timestamp_types[0], Raw("INTERVAL '23' HOUR")
         time = call("coalesce", value, cast(NULL, local))
-        return side.furthest(cast(time - day, local) + day, cast(time + day, local) - day)
+        mark = side.furthest(cast(time - day, local) + day, cast(time + day, local) - day)
+        if self.clock.type and (self.clock.type.scale or 0) > 6:  # the casts have cut its nanoseconds
+            return op("-" if side < 0 else "+", mark, Raw("INTERVAL '1' SECOND"))
+        return mark
 
     def is_inside(self, time: Expr, limits: dict[Side, Expr]) -> Expr:
         return all_of(~side.passes(time, limit) for side, limit in limits.items())

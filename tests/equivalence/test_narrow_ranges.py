@@ -194,6 +194,14 @@ def test_a_limit_of_another_type_than_the_time(bench, number):
             assert not differs_from_whole(bench, clause, condition, schema_for(bench, clause, knowledge))
 
 
+@on("duckdb")
+def test_a_limit_in_nanoseconds(bench):
+    bench.load(history(Random(SEED), "timestamp_ns", SPRING, 3))
+    low, high = (f"TIMESTAMP_NS '{clock.write(SPRING + nanos)}'" for nanos in (-20, 20))
+    clause = f"{HEAD} INTERVAL 2 NANOSECONDS {FILL}"
+    assert not differs_from_whole(bench, clause, f"ts BETWEEN {low} AND {high}", schema=True)
+
+
 @on("postgres", "duckdb", "sqlite")
 def test_a_limit_that_is_null_keeps_no_row(bench):
     bench.load(history(Random(SEED), "timestamp", SPRING, HOUR))
