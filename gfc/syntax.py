@@ -18,6 +18,7 @@ class Quoting(Flag):
     BACKSLASH_STRINGS = auto()  # '...' and "..." both, with backslash escapes unless written r'...'
     BRACKET_NAMES = auto()
     BACKSLASH_ESCAPES = auto()  # in 'strings', "names" and `names` alike
+    TYPED_PARAMETERS = auto()  # {name:Type}
     MORE_COMMENTS = auto()  # `# ` and `//` start one too
 
 
@@ -58,6 +59,7 @@ class Syntax:
     has_group_by_all: bool = False
     needs_subquery_alias: bool = False
     has_lateral: bool = True
+    keeps_using_in_place: bool = False  # `*` is known to leave a column of USING where its first table has it
     computes_names: bool = False  # a macro or a string may read a CTE that the statement does not name
     aliases_hide: bool = False  # in WHERE, an alias of the select list comes before a column of its name
     has_fixed_clock: bool = False  # now() is the same throughout a statement

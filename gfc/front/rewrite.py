@@ -206,9 +206,9 @@ class Rewriter:
         """The relation as the lowering reads it, and how many of its tokens that covers."""
         source, item, used = self.source, site.relation, len(site.relation.tokens)
         if site.follows_condition:
-            return f"({source.sql(item.tokens)})", used
-        if len(joins_in(item)) > 1 and not item.extras:  # an alias would hide which names are ambiguous
-            return source.sql(item.head), used
+            return source.sql(item.tokens), used
+        if item.body and len(joins_in(item)) > 1 and not item.extras:
+            return source.sql(item.body.inner), used  # an alias would hide which names are ambiguous
         if item.name and item.name[-1].is_jinja and not item.is_call and item.alias and not item.extras:
             # Under `dbt --empty` a ref() is a subquery with an alias of its own.
             name, alias = source.sql(item.head), source.raw(item.tokens[len(item.head) :])

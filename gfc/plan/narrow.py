@@ -14,7 +14,7 @@ from gfc.plan.clock import DAY
 from gfc.plan.probes import by_probing
 from gfc.plan.reach import Reach, of
 from gfc.plan.ruler import Side
-from gfc.sql.nodes import TRUE, Col, Expr, Raw, call, choose, form
+from gfc.sql.nodes import TRUE, Col, Expr, Raw, call, choose, form, op
 from gfc.sql.steps import Join, Ref, Step, Table, union
 
 # A longer WITHIN, added to a bound, might give a time that the column's type cannot hold.
@@ -90,7 +90,7 @@ def _edges(reach: Reach, side: Side, is_outside: Expr) -> Step:
         call("coalesce", call(side.inmost, choose(test, mark)), nearest) for test in reach.has_values(side)
     ]
     columns: dict[Col, Expr] = {key: reach.own(key) for key in reach.keys}
-    columns[edge] = reduce(side.furthest, found or [nearest])
+    columns[edge] = op("nullable", reduce(side.furthest, found or [nearest]))
     about = f"Finds how far {side.word} the range each series has its nearest values."
     step = Step(side.word, about, reach.source._replace(columns=()), columns, is_outside, group_by=reach.keys)
     step.passes_on, step.is_sealed = False, True

@@ -34,6 +34,7 @@ _USUAL: dict[str, Callable[..., Expr]] = {
     "present": lambda value: ~value.is_null(),
     "any missing": lambda *values: any_of(value.is_null() for value in values),
     "of no rows": partial(form, "({})"),  # a SELECT of an aggregate
+    "nullable": lambda value: value,  # in a type that has NULL, for a row that a join or a frame lacks
     "offset": lambda rows: rows,
     "ascending": lambda key: key,
     "nulls first": lambda key: key,

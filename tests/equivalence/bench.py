@@ -43,6 +43,7 @@ TYPES = {
 # Each further engine names only the kinds that it spells otherwise than the model does.
 OWN_TYPES = {
     "clickhouse": {
+        "integer": "Int32",
         **{"smallint": "Int16", "int": "Int32", "bigint": "Int64", "ubigint": "UInt64", "hugeint": "Int128"},
         **{"float": "Float32", "double": "Float64", "text": "String", "boolean": "Bool", "date": "Date32"},
         # Every time has a zone there. In UTC, the clock reading and the instant are one.
@@ -121,6 +122,28 @@ class Bench:
         self.schema_tells_types = schema_tells_types
         self.knows_types = True  # whether the last statement was compiled with a schema
 
+    @property
+    def temp(self) -> str:
+        """What makes a table or view temporary. On the other engines, the tests have their own database."""
+        return "" if self.name in OWN_TYPES else "TEMP"
+
+    def marks(self, sql: str) -> str:
+        """Spells `:name` as this engine's driver does."""
+        style = self.pick(r":\1", postgres=r"%(\1)s", clickhouse=r"%(\1)s", duckdb=r"$\1")
+        return re.sub(r"(?<![\w:]):(\w+)", style, sql)
+
+    def typed(self, expression: str, kind: str) -> str:
+        """With a cast, where the target needs the type of an expression that gfc does not follow."""
+        if not needs_schema(self.name):
+            return expression
+        return (
+            f"CAST({expression} AS {self.pick('{}', clickhouse='Nullable({})').format(self.type_of(kind))})"
+        )
+
+    def with_typed_counts(self, clause: str) -> str:
+        kind = result_kind("count", "", self.name)
+        return re.sub(r"count\(\*\) \+ \d+", lambda count: self.typed(count[0], kind), clause)
+
     def pick(self, usual=None, **by_engine):
         return by_engine.get(self.name, usual)
 
@@ -193,12 +216,8 @@ class Bench:
         if self.name == "sqlite":
             case = replace(case, session_zone="UTC")
         expected = case.expected(self.name)
-        spelled = spelled or case.clause
-        if needs_schema(self.name):  # gfc does not follow a type through arithmetic.
-            count = self.type_of(result_kind("count", "", self.name))
-            spelled = re.sub(r"count\(\*\) \+ \d+", rf"CAST(\g<0> AS {count})", spelled)
         sql = FORMS[form].format(
-            clause=spelled,
+            clause=self.with_typed_counts(spelled or case.clause),
             inputs=", ".join(case.table.columns),
             results=", ".join(expected.columns),
         )

@@ -1,9 +1,14 @@
 """Joins, Jinja's trim marks, time_bucket inside a clause, and times that were binned before it."""
 
+import re
+
 import pytest
 from jinja2 import Template
 
 import gfc
+from gfc.engines import ENGINES
+
+from .bench import needs_schema, not_on
 
 STEPS = "GAP FILL (PARTITION BY id ORDER BY n BIN WIDTH 10 FILL ({} FFILL))"
 
@@ -49,9 +54,15 @@ def test_a_column_of_two_tables_is_refused_with_a_subquery_that_works(joined, sc
 
 @pytest.mark.parametrize("join", ["edge_a JOIN edge_b USING (id)", "(edge_a JOIN edge_b USING (id)) j"])
 def test_without_a_schema_the_engine_refuses_a_name_of_two_tables(joined, join):
-    joined.expect_error(f"SELECT n FROM {join} {STEPS.format('v')}", "ambiguous", own_words="ambiguous")
+    """Where the target needs a schema, the compiler refuses it."""
+    joined.expect_error(
+        f"SELECT n FROM {join} {STEPS.format('v')}",
+        "ambiguous|several columns|whole join",
+        own_words="ambiguous",
+    )
 
 
+@not_on(*filter(needs_schema, ENGINES))  # A template for a column hides its type.
 def test_trim_marks_change_nothing(joined):
     sql = """SELECT * FROM {{- table -}} {#- why -#} GAP FILL (PARTITION BY {{- key -}} ORDER BY {{- time -}}
         BIN WIDTH {{- width -}} FROM {{- start -}} TO {{- 20 }} + {{ 1 -}} FILL ({{- value }} FFILL)
@@ -84,7 +95,12 @@ def timed(bench):
 
 
 def hour(time):
-    return f"time_bucket(INTERVAL 1 HOUR, {time})"
+    return f"time_bucket(INTERVAL 1 HOUR, <{time}>)"
+
+
+def with_types(bench, sql):
+    """Casts each <time>, where the target needs its type."""
+    return re.sub("<(.*?)>", lambda time: bench.typed(time[1], "timestamp"), sql)
 
 
 @pytest.mark.parametrize(
@@ -98,14 +114,14 @@ def hour(time):
 )
 @pytest.mark.unknown_types
 def test_time_bucket_in_a_bound_or_an_origin(timed, schema, options, added):
-    clause = f"GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {options} IS_GENERATED)"
+    clause = f"GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {with_types(timed, options)} IS_GENERATED)"
     assert timed.rows(f"SELECT count(*) FROM edge_t {clause} WHERE is_generated", schema) == [(added,)]
 
 
 @pytest.mark.unknown_types
 def test_time_bucket_in_a_constant(timed, schema):
     fill = f"""FILL (seen CONSTANT {hour("TIMESTAMP '2026-01-05 01:40:00'")})"""
-    clause = f"GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 DAY {fill})"
+    clause = f"GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 DAY {with_types(timed, fill)})"
     sql = f"SELECT count(*) FROM edge_t {clause} WHERE seen = (SELECT min(ts) FROM edge_t)"
     assert timed.rows(sql, schema) == [(16,)]
 

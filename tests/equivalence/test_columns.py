@@ -13,9 +13,8 @@ from .versions import DUCKDB, SPARK, has
 
 TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits|does not match the format"
 # A list of columns that no longer fits the table, in gfc's words or in each engine's.
-STALE_NAMES = (
-    "gfc: |gone|same number of (result )?columns|NUM_COLUMNS_MISMATCH|UNION types|INCOMPATIBLE_COLUMN_TYPE"
-)
+STALE_NAMES = "gfc: |gone|same number of (result )?columns|NUM_COLUMNS_MISMATCH|UNION (types|different)"
+STALE_NAMES += "|INCOMPATIBLE_COLUMN_TYPE"
 
 ODD_NAMES = [
     {"note": "it's", "k": 'a "b" `c`', "ts": "Time Stamp", "v": "温度\\", "n": "100% ${x}"},
@@ -50,7 +49,8 @@ def test_the_clauses_words_as_names_in_another_letter_case(bench, schema):
         names = {name: word.title() for name, word in names.items()}
     bench.load(READINGS.renamed(names))
     clause = "PARTITION BY GAP ORDER BY WIDTH BIN WIDTH INTERVAL 1 HOUR FILL (FILL LINEAR, LINEAR FFILL)"
-    bench.expect(f"SELECT * FROM T GAP FILL ({clause})", filled().renamed(names), schema)
+    table = bench.pick("T", clickhouse="t")  # Only the clause's names may differ in case there.
+    bench.expect(f"SELECT * FROM {table} GAP FILL ({clause})", filled().renamed(names), schema)
 
 
 def test_odd_strings(bench, schema):
@@ -64,7 +64,7 @@ def test_odd_strings(bench, schema):
         "",
         "null",
     ]
-    if bench.name == "spark":
+    if bench.name in ("spark", "clickhouse"):
         literals = [text.replace("\\", "\\\\").replace("'", "\\'") for text in texts]
     else:
         literals = [text.replace("'", "''") for text in texts]
@@ -130,6 +130,7 @@ UNSORTABLE = {
 }
 
 
+@not_on("clickhouse")  # Its types gain Nullable, so test_clickhouse.py has this test.
 @pytest.mark.parametrize("method", ["unlisted", "FFILL"])
 def test_other_types(bench, method, schema):
     """Only a schema can tell the compiler that a filled column has no order."""
@@ -241,7 +242,7 @@ def test_a_stale_schema_loses_and_moves_no_column(bench, known):
     bench.expect(f"SELECT * FROM t GAP FILL ({clause})", expected, stale, may_fail=STALE_NAMES)
 
 
-@not_on("spark")
+@not_on("spark", "clickhouse")  # For ClickHouse's own kinds of column, see test_clickhouse.py.
 def test_a_table_with_constraints_and_a_generated_column(bench, schema):
     """Added rows are NULL in columns that are NOT NULL or have a default."""
     stored = bench.pick("", postgres="STORED")
@@ -274,4 +275,9 @@ def test_computed_columns(bench, schema):
     columns = "k + 0 AS k, ts, CAST(v AS double) AS v, n * 3 AS n".replace("double", bench.type_of("double"))
     rows = [row | {"v": float(row["v"]), "n": row["n"] and row["n"] * 3} for row in READINGS.rows]
     computed = Table(READINGS.columns | {"v": "double"}, rows).select("k", "ts", "v", "n")
-    bench.expect(f"SELECT * FROM (SELECT {columns} FROM t) {GAP_FILL}", filled(computed), schema)
+    bench.expect(
+        f"SELECT * FROM (SELECT {columns} FROM t) {GAP_FILL}",
+        filled(computed),
+        schema,
+        any_types=bench.name == "clickhouse",
+    )  # whose arithmetic widens

@@ -5,7 +5,7 @@ import pytest
 import gfc
 from gfc.engines import EngineError
 
-from .bench import each, not_on, on
+from .bench import each, needs_schema, not_on, on
 from .table import Table
 from .versions import has
 
@@ -26,7 +26,7 @@ DAYS = "ORDER BY d BIN WIDTH INTERVAL 1 DAY"
 FIRST, LAST, NONE = (
     "(SELECT min(ts) FROM t)",
     "(SELECT max(ts) FROM t)",
-    "(SELECT min(ts) FROM t WHERE n < 0)",
+    "(SELECT min(CASE WHEN n < 0 THEN ts END) FROM t)",
 )
 
 # The clause, and what its message must mention.
@@ -81,12 +81,16 @@ POSTGRES_SAYS_WITHOUT_A_SCHEMA = POSTGRES_SAYS | {
 }
 
 
-@each({name: name for name in MISUSES}, sqlite=ALLOWED_ON_SQLITE)
+@each(
+    {name: name for name in MISUSES}, sqlite=ALLOWED_ON_SQLITE, clickhouse=["TIME ZONE on a zone-less column"]
+)
 def test_misuse(bench, example, schema):
     clause, mentions = MISUSES[example]
     sql = f"SELECT * FROM t GAP FILL ({clause})"
     bench.load(TABLE)
     own_words = bench.pick({}, postgres=POSTGRES_SAYS if schema else POSTGRES_SAYS_WITHOUT_A_SCHEMA)
+    if bench.name == "clickhouse":  # whose errors cannot show a value
+        mentions = "must be a time" if mentions in ("NULL", "2025-02-30|not a time") else mentions
     bench.expect_error(sql, mentions, schema, own_words=own_words.get(example))
 
 
@@ -106,7 +110,9 @@ def test_misuse_in_a_query_that_names_its_columns(bench, misuse):
 def test_an_unknown_column_is_never_ignored(bench, option, schema):
     """Without a schema the engine's own message names it. SQLite would take a quoted one for a string."""
     bench.load(TABLE)
-    with pytest.raises(gfc.CompileError if schema else EngineError, match="wordy"):
+    with pytest.raises(
+        gfc.CompileError if schema or needs_schema(bench.name) else EngineError, match="wordy"
+    ):
         bench.rows(f"SELECT * FROM t GAP FILL ({option.format(bench.engine.quote('wordy'))})", schema)
 
 
@@ -132,5 +138,5 @@ def test_a_zoned_width_of_days_must_be_whole_microseconds(bench):
 @not_on("sqlite")
 def test_a_bin_start_that_the_column_cannot_hold_is_an_error(bench, schema):
     bench.load(Table.of({"n": "smallint"}, [[-32768], [-32750]]))
-    with pytest.raises(EngineError, match=r"(?i)gfc:|range|overflow|cast"):
+    with pytest.raises(EngineError, match=r"(?i)gfc:|range|overflow|cast|safely converted"):
         bench.rows("SELECT * FROM t GAP FILL (ORDER BY n BIN WIDTH 10)", schema)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from . import clock
-from .bench import each, on
+from .bench import each, needs_schema, on
 from .case import Case
 from .readings import CLAUSE, GAP_FILL, READINGS, filled
 from .table import Table, difference
@@ -19,7 +19,7 @@ def test_positional_parameters_keep_their_count_and_order(bench, schema):
         FROM (SELECT * FROM t WHERE note <> ?) s {GAP_FILL} WHERE k = ?"""
     rows = filled(READINGS.where(lambda row: row["note"] != "b")).where(lambda row: row["k"] == 1)
     rows = Table(rows.columns, [row | {"note": None} if row["note"] == "a" else row for row in rows.rows])
-    sql = sql.replace("?", bench.pick("?", postgres="%s"))
+    sql = sql.replace("?", bench.pick("?", postgres="%s", clickhouse="%s"))
     bench.expect(sql, rows.select("note", "ts", "v"), schema, ["a", "b", 1])
 
 
@@ -33,6 +33,8 @@ def test_positional_parameters_keep_their_count_and_order(bench, schema):
         ("sqlite", "?{number}"),
         ("sqlite", ":{name}"),
         ("spark", ":{name}"),
+        ("clickhouse", "%({name})s"),
+        ("clickhouse", "{{{name}:String}}"),
     ],
     indirect=["engine"],
 )
@@ -114,7 +116,9 @@ def test_the_last_three_hours(bench, kind):
 
 
 def uniform(bench) -> str:
-    return bench.pick("random()", sqlite="(random() / 18446744073709551616.0 + 0.5)")
+    return bench.pick(
+        "random()", clickhouse="randCanonical()", sqlite="(random() / 18446744073709551616.0 + 0.5)"
+    )
 
 
 def test_a_random_origin_and_constant_are_drawn_once(bench, schema):
@@ -156,14 +160,16 @@ def test_added_rows_agree_with_the_volatile_rows_returned(bench, example, schema
     columns = {"k": "int", "n": "int", "v": "double"}
     clause = "PARTITION BY k ORDER BY n BIN WIDTH 1 FILL (v FFILL) IS_GENERATED"
     bench.load(Table.of(columns, [[k, n, n] for k in range(4) for n in range(50)]))
-    view = f"CREATE TEMP VIEW sampled AS {SAMPLE.format(random=uniform(bench))}"
+    view = f"CREATE {bench.temp} VIEW sampled AS {SAMPLE.format(random=uniform(bench))}"
     table = ", ".join(f"{name} {type_}" for name, type_ in bench.schema["t"].items())
     bench.engine.execute(view)
     try:
         sql = f"{example.format(random=uniform(bench))} GAP FILL ({clause})"
-        got = bench.table(
-            sql, columns | {"is_generated": "boolean"}, schema and f"CREATE TABLE t ({table}); {view}"
+        schema = schema and (
+            bench.engine.schema() if needs_schema(bench.name) else f"CREATE TABLE t ({table}); {view}"
         )
+        bench.schema["sampled"] = bench.schema["t"]
+        got = bench.table(sql, columns | {"is_generated": "boolean"}, schema)
     finally:
         bench.engine.execute("DROP VIEW sampled")
     returned = got.where(lambda row: not row["is_generated"]).select(*columns)

@@ -87,7 +87,7 @@ class Narrowed:
             if self.name == "sqlite" and self.limits:  # it compares the times as they are spelled
                 fault = differs_from_whole(bench, case.clause, condition, schema, params, self.reader)
             else:
-                sql = self.reader.format(f"t GAP FILL ({case.clause})", condition)
+                sql = self.reader.format(f"t GAP FILL ({bench.with_typed_counts(case.clause)})", condition)
                 expected = case.expected(self.name).where(self._keeps)
                 fault = bench._fault(sql, expected, schema, params, may_fail=None)
         return fault and f"{fault}{knowledge=}, {params=}, {str(case).partition(chr(10))[2]}"
@@ -101,7 +101,7 @@ class Narrowed:
             value = at if kind in INTEGERS else f"'{text_of(at, kind)}'"
             if self.as_parameters:
                 params[name] = at if kind in INTEGERS else text_of(at, kind)
-                value = bench.pick(f":{name}", postgres=f"%({name})s", duckdb=f"${name}")
+                value = bench.marks(f":{name}")
             if kind not in INTEGERS and self.name != "sqlite":
                 value = f"CAST({value} AS {bench.type_of(kind)})"
             parts.append(f"ts {sign} {value}")

@@ -1,6 +1,5 @@
 """What the random cases do not draw: values that arrive at run time, free expressions, and misuse."""
 
-import re
 from dataclasses import replace
 
 import jinja2
@@ -17,11 +16,6 @@ from .table import Table
 from .versions import SPARK
 
 ZONED = Table.of({"ts": "timestamptz", "v": "int"}, [["2025-10-24 12:00Z", 0], ["2025-10-28 12:00Z", 960]])
-
-
-def marks(bench, sql: str) -> str:
-    """Spells `:name` as this engine's driver does."""
-    return re.sub(r"(?<![\w:]):(\w+)", bench.pick(r":\1", postgres=r"%(\1)s", duckdb=r"$\1"), sql)
 
 
 def as_grafana_would(sql: str, start: str, end: str, milliseconds: int, **variables: object) -> str:
@@ -46,7 +40,7 @@ def test_one_compiled_query_takes_any_width(bench, shape, schema):
     for hours, days in bench.pick([(5, 9), (23, 4), (24, 9), (36, 3), (36, 9)], spark=[(5, 9), (24, 9)]):
         lengths = f"INTERVAL {hours} HOURS", f"INTERVAL {days} DAYS", f"INTERVAL {days - 1} DAYS"
         expected = Case(ZONED, clause.format(*lengths)).expected(bench.name)
-        sql = marks(bench, f"SELECT * FROM t GAP FILL ({spelled})")
+        sql = bench.marks(f"SELECT * FROM t GAP FILL ({spelled})")
         limit = "Max iterations" if bench.name == "spark" and shape and SPARK < (4, 0) else None
         bench.expect(sql, expected, schema, {"hours": hours, "days": days}, may_fail=limit)
 
@@ -61,7 +55,7 @@ def test_time_bucket_takes_a_run_time_width(bench, schema):
     rows = [row | {"ts": row["ts"] and grid.floor(row["ts"])} for row in READINGS.rows]
     bucketed = replace(READINGS, rows=rows).select("k", "ts", "n")
     expected = filled(bucketed, "PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 50 MINUTES FILL (n FFILL)")
-    bench.expect(marks(bench, sql), expected, schema, {"minutes": 50})
+    bench.expect(bench.marks(sql), expected, schema, {"minutes": 50})
 
 
 @each({"zero": "0", "negative": "-5", "a fraction": "1.5", "NULL": "max(n) FROM t WHERE n > 99"})
@@ -148,7 +142,7 @@ def test_a_null_bound_of_a_listed_series_is_an_error(bench, bound, schema):
     bench.load(READINGS)
     bench.load(replace(RANGES, rows=[*RANGES.rows, RANGES.rows[2] | {bound: None}]), "s")
     sql = f"SELECT * FROM t GAP FILL ({CLAUSE} FOR EACH (SELECT * FROM s) FROM begins TO ends)"
-    bench.expect_error(sql, "NULL", schema)
+    bench.expect_error(sql, bench.pick("NULL", clickhouse="must be a time"), schema)
 
 
 @each({"rows": "", "by bin": "ONE ROW PER BIN"})

@@ -70,11 +70,11 @@ def test_a_domain_is_carried(bench, series, schema):
 )
 def test_a_filled_formula_is_not_computed_over_no_rows(bench, formula, values, schema):
     bench.load(Table.of({"k": "int", "n": "int", "v": "int"}, [[1, 0, 0], [1, 20, 20]]))
-    rows = bench.rows(tens(f"AGGREGATE ({formula} AS r) FILL (r LINEAR)"), schema)
+    rows = bench.rows(tens(f"AGGREGATE ({bench.typed(formula, 'int')} AS r) FILL (r LINEAR)"), schema)
     assert [row[2] for row in sorted(rows)] == values
 
 
-@not_on("spark")
+@not_on("spark", "clickhouse")  # They take no window in a correlated subquery.
 def test_an_aggregate_may_read_an_outer_table_called_i(bench, schema):
     load_keys(bench, "int")
     inner = (

@@ -49,6 +49,10 @@ def test_partitions_spread_over_many_tasks(bench, schema):
 
 
 _LITTLE_MEMORY = {
+    "clickhouse": (
+        "SET max_bytes_before_external_sort = 1, max_bytes_ratio_before_external_sort = 0",
+        "SET max_bytes_before_external_sort = DEFAULT, max_bytes_ratio_before_external_sort = DEFAULT",
+    ),
     "duckdb": ("SET debug_force_external = true", "RESET debug_force_external"),
     "postgres": ("SET work_mem = '64kB'", "RESET work_mem"),
     "spark": (

@@ -3,7 +3,7 @@
 import pytest
 
 from . import clock
-from .bench import each, not_on, on
+from .bench import each, needs_schema, not_on, on
 from .readings import CLAUSE, GAP_FILL, READINGS, filled
 from .table import Table
 from .versions import SPARK
@@ -102,7 +102,9 @@ POSITIONS = {
 
 @each(
     POSITIONS,
-    sqlite=["in a lateral subquery", "over a correlated relation"],
+    **{
+        engine: ["in a lateral subquery", "over a correlated relation"] for engine in ("sqlite", "clickhouse")
+    },
     spark=["over a correlated relation", *["beside a recursive CTE"] * (SPARK < (4, 1))],
 )
 def test_position(bench, example, schema):
@@ -156,28 +158,41 @@ def test_table_function(bench):
         postgres=("generate_series(0, 4, 2) AS g(n)", "n"),
         duckdb=("range(0, 5, 2) AS g(n)", "n"),
         spark=("range(0, 5, 2)", "id"),
+        clickhouse=("numbers(0, 5, 2)", "number"),
         sqlite=("json_each('[0, 2, 4]')", "atom"),
     )
+    if needs_schema(bench.name):
+        relation = f"(SELECT {bench.typed(column, 'int')} AS {column} FROM {relation})"
     rows = bench.rows(f"SELECT {column} FROM {relation} GAP FILL (ORDER BY {column} BIN WIDTH 1) ORDER BY 1")
     assert rows == [(0,), (1,), (2,), (3,), (4,)]
 
 
 @not_on("sqlite")
 def test_values_with_column_aliases(bench):
-    sql = "SELECT * FROM (VALUES (1, 2), (3, 3)) AS s(n, v) GAP FILL (ORDER BY n BIN WIDTH 1 FILL (v LINEAR))"
+    relation = "(VALUES (1, 2), (3, 3)) AS s(n, v)"
+    if needs_schema(bench.name):
+        relation = f"(SELECT {bench.typed('n', 'int')} AS n, {bench.typed('v', 'int')} AS v FROM {relation})"
+    sql = f"SELECT * FROM {relation} GAP FILL (ORDER BY n BIN WIDTH 1 FILL (v LINEAR))"
     bench.expect(sql, Table.of({"n": "int", "v": "int"}, [[1, 2], [2, 3], [3, 3]]))
 
 
 @not_on("spark")
 def test_qualified_table_name(bench, schema):
-    bench.expect(f"SELECT t.* FROM {bench.pick('main', postgres='pg_temp')}.t {GAP_FILL}", FILLED, schema)
+    place = bench.pick("main", postgres="pg_temp")
+    if needs_schema(bench.name):
+        ((place,),) = bench.rows(bench.pick("SELECT current_schema", clickhouse="SELECT currentDatabase()"))
+        bench.schema = {f"{place}.t": bench.schema["t"]}
+    bench.expect(f"SELECT t.* FROM {place}.t {GAP_FILL}", FILLED, schema)
 
 
 def test_view_follows_its_table(bench, schema):
-    bench.engine.execute(bench.compile(f"CREATE TEMP VIEW live AS SELECT * FROM t {GAP_FILL}", schema))
+    bench.engine.execute(
+        bench.compile(f"CREATE {bench.temp} VIEW live AS SELECT * FROM t {GAP_FILL}", schema)
+    )
     try:
         if bench.name != "spark":  # where t is a view too
-            bench.engine.execute("DELETE FROM t WHERE k IS NULL OR k = 3")
+            delete = bench.pick("DELETE FROM t", clickhouse="ALTER TABLE t DELETE")
+            bench.engine.execute(f"{delete} WHERE k IS NULL OR k = 3")
         bench.expect("SELECT * FROM live", bench.pick(KEYED, spark=FILLED))
     finally:
         bench.engine.execute("DROP VIEW live")
@@ -199,12 +214,16 @@ def test_create_table_as_and_insert(bench, schema):
 
 def test_explain(bench):
     plan = str(bench.rows(f"EXPLAIN {bench.pick('', sqlite='QUERY PLAN')} SELECT * FROM t {GAP_FILL}"))
-    assert (
-        bench.pick(postgres="Scan on t", duckdb="Scan", sqlite="SCAN t", spark="== Physical Plan ==") in plan
-    )
+    says = {
+        "postgres": "Scan on t",
+        "sqlite": "SCAN t",
+        "spark": "== Physical Plan ==",
+        "clickhouse": "ReadFrom",
+    }
+    assert bench.pick("Scan", **says) in plan
 
 
-@not_on("spark")  # which runs one statement at a time
+@not_on("spark", "clickhouse")  # which run one statement at a time
 def test_script_that_makes_its_own_table_and_fills_it_in_place(bench):
     columns = ", ".join(f"{name} {bench.type_of(kind)}" for name, kind in READINGS.columns.items())
     script = f"""

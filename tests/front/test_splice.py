@@ -7,7 +7,7 @@ from gfc import compiler
 from tests.front.helpers import CLAUSE, TARGETS, expand
 
 JOINED = (
-    "(SELECT * FROM (a JOIN b USING (k)) WHERE 1 = 1 /* Only one table may have each name: */"
+    "(SELECT * FROM a JOIN b USING (k) WHERE 1 = 1 /* Only one table may have each name: */"
     " OR ts IS NULL OR k IS NULL OR v IS NULL) AS gf_relation1"
 )
 

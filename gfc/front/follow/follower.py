@@ -129,7 +129,8 @@ class Follower:
         if len(joins) > outline.MAX_JOINS:
             scope.row = shapes.opaque([scope.row])
         elif shared or is_natural:
-            scope.row = shapes.sharing(scope.row, sides, None if is_natural else shared)
+            is_in_place = self.syntax.keeps_using_in_place
+            scope.row = shapes.sharing(scope.row, sides, None if is_natural else shared, is_in_place)
         if is_natural:
             scope.row.mark_order_seen()
         for join in joins:

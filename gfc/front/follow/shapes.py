@@ -171,7 +171,7 @@ def stacked(shapes: list[Shape]) -> Shape:
     return result
 
 
-def sharing(row: Shape, sides: list[Shape], shared: set[str] | None) -> Shape:
+def sharing(row: Shape, sides: list[Shape], shared: set[str] | None, is_in_place: bool) -> Shape:
     """A join by USING (`shared`) or NATURAL (None). Engines place the shared columns differently."""
     columns = {column.identity: row.find(column.name, column.identity) for column in row.columns}
     for identity in list(columns) if shared is None else sorted(shared):
@@ -180,7 +180,8 @@ def sharing(row: Shape, sides: list[Shape], shared: set[str] | None) -> Shape:
         if copies:
             columns[identity] = reduce(merge, copies)
     result = row.derive(columns.values())
-    result.is_ordered = False
+    others = [column.identity for column in row.columns if column.identity not in (shared or ())]
+    result.is_ordered &= is_in_place and len(others) == len(set(others))
     return result
 
 

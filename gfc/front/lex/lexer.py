@@ -61,7 +61,7 @@ def _pattern(quoting: Quoting) -> re.Pattern[str]:
         forms["name"] += r"|\[[^\]]*\]"
     forms |= {
         "unclosed": "['\"`" + (r"\[]" if Quoting.BRACKET_NAMES in quoting else "]"),
-        "parameter": _PARAMETER,
+        "parameter": _PARAMETER + r"|\{\s*\w+\s*:[^{}]+\}" * (Quoting.TYPED_PARAMETERS in quoting),
         "number": rf"{_NUMBER}(?![.\w])",
         "word": rf"(?:{_NUMBER})?{_LETTER}+",  # Spark's 10L and 1.5D are words here
         "symbol": r"::|<=|>=|<>|!=|==|=>|:=|\|>|\|\||\S",

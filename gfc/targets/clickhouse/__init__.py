@@ -18,7 +18,7 @@ from gfc.sql.steps import Join, Step, Table
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Needs, Quoting, Syntax
 from gfc.targets.clickhouse import search, types, values
 from gfc.targets.clickhouse.clock import ClickHouseClock
-from gfc.targets.clickhouse.passes import name_aggregates_later, qualify_hidden
+from gfc.targets.clickhouse.passes import ELEMENT, name_elements, name_later, qualify_hidden
 from gfc.targets.clickhouse.spelling import SPELLING, holds
 
 _SIGNED, _UNSIGNED = (tuple(f"{sign}INT{bits}" for bits in (8, 16, 32, 64)) for sign in ("", "U"))
@@ -43,16 +43,19 @@ class ClickHouse(Target):
         quoting=Quoting.NESTED_COMMENTS
         | Quoting.DOLLAR_STRINGS
         | Quoting.BACKSLASH_ESCAPES
-        | Quoting.MORE_COMMENTS,
+        | Quoting.MORE_COMMENTS
+        | Quoting.TYPED_PARAMETERS,
         has_group_by_all=True,
         has_lateral=False,
+        keeps_using_in_place=True,
+        most_fills=(500, 100),  # By default the engine reads 256 KiB of SQL, and 50,000 nodes.
         aliases_hide=True,
         timestamp_types=("TIMESTAMP", "TIMESTAMP"),
     )
     spelling = SPELLING
     # The engine runs a scalar subquery once, however often it is written, and takes its value for a constant.
     passes = (
-        *(name_aggregates_later, prune, fold_settings, gather_settings, read_by_subquery),
+        *(prune, name_later, name_elements, prune, fold_settings, gather_settings, read_by_subquery),
         *(name_repeats, merge_steps, prune, qualify_hidden),
     )
     longest_series = 256  # A block of 65,000 rows has all its arrays at once.
@@ -116,9 +119,8 @@ class ClickHouse(Target):
     def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
         # Unlike the function arrayJoin, the clause gives its rows a block at a time. WHERE comes after it.
         count = call("greatest", call("ifNull", (last - first) // stride + 1, 1), 0)
-        number = f"gf_{step.role}_no"
-        step.joins.append(Join("ARRAY JOIN", Table(call("range", cast(count, "UInt32")), number)))
-        return first + Raw(number) * stride
+        step.joins.append(Join("ARRAY JOIN", Table(call("range", cast(count, "UInt32")))))
+        return first + ELEMENT * stride
 
     def find_gaps(self, search_: Search) -> Step:
         return search.find_gaps(search_)

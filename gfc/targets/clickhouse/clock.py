@@ -20,6 +20,7 @@ from gfc.sql.nodes import (
     floor_div,
     floor_mod,
     named,
+    op,
     text,
 )
 from gfc.targets.clickhouse.types import is_kind
@@ -27,7 +28,8 @@ from gfc.targets.clickhouse.types import is_kind
 _CYCLE, _CYCLE_MONTHS = 146_097 * DAY, 4800  # The calendar repeats after 400 years.
 # The least and the most days or seconds that a type holds. Past them the engine would wrap or clip.
 _RANGES = {"Date": (0, 2**16 - 1), "Date32": (-719_528, 2_932_896), "DateTime": (0, 2**32 - 1)}
-_WALL = "^([0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9:.]+)?) *(?:[Zz]|UTC|[+-][0-9:]+)?$"
+_MOST = 2**63 - 1
+_WALL = "^([0-9]{4}-[0-9]{2}-[0-9]{2}(|[ T][0-9:.]+)) *(|[Zz]|UTC|[+-][0-9:]+)$"
 
 
 def _time_at(micros: Expr, *zone: Expr) -> Expr:
@@ -91,8 +93,16 @@ class ClickHouseClock(Clock):
             time = _time_at(micros, *self.own_zone)
         return time if self.scale in (6, 9) else call("toDateTime64", time, self.scale, *self.own_zone)
 
+    def comparable(self, moment: Moment) -> Expr:
+        if self.counts_days:
+            return call("addDays", cast("1970-01-01", "Date32"), moment.tick)
+        if self.scale > 6:
+            nearest = op("greatest", op("least", moment.tick, _MOST), -_MOST)
+            return call("fromUnixTimestamp64Nano", bigint(nearest))
+        return _time_at(self._number(self.in_micros(moment).tick))
+
     def _held(self, count: Expr) -> Expr:
-        low, high = _RANGES.get(self.name, (1 - 2**63, 2**63 - 1))
+        low, high = _RANGES.get(self.name, (-_MOST, _MOST))
         count = named("time_count", count)
         wrong = fail(f"a time is out of the range of {self.time.label}, which is a {self.name}")
         return choose((count < low) | (count > high), wrong, count)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from gfc.plan.neighbours import RUNNING, Search, is_missing
-from gfc.sql.nodes import TRUE, Col, Expr, any_of, call, form
+from gfc.sql.nodes import TRUE, Col, Expr, any_of, call, form, op
 from gfc.sql.steps import Step, over
 
 
 def _nullable(value: Expr) -> Expr:
     """Without this, a frame that has no row would give 0 or an empty string."""
-    return call("toNullable", value) if isinstance(value, Col) else value
+    return op("nullable", value) if isinstance(value, Col) else value
 
 
 def _last(value: Expr, window: Expr) -> Expr:

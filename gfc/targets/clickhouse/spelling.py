@@ -10,6 +10,8 @@ from gfc.sql.nodes import (
     FALSE,
     NULL,
     TRUE,
+    ZERO,
+    Call,
     Case,
     Col,
     Expr,
@@ -26,6 +28,8 @@ from gfc.sql.nodes import (
 from gfc.sql.printer import Spelling
 from gfc.targets.clickhouse.types import spell_cast
 
+_CHOOSING = ("coalesce", "least", "greatest")
+
 
 def holds(condition: Expr) -> Expr:
     """False where the condition is NULL, which throwIf would pass on."""
@@ -40,32 +44,40 @@ def _throw_if(condition: Expr, message: Expr) -> Expr:
     return call("throwIf", condition, message)
 
 
-def _case(node: Expr) -> Expr | None:
-    if not isinstance(node, Case):
-        return None
-    if any(_is_failure(result) for result in node.results):
-        return _with_failures_apart(node)
-    numbers = [result.value for result in node.results if isinstance(result, Number)]
-    is_literal = all(isinstance(result, Number) or result == NULL for result in node.results)
-    if is_literal and numbers and min(numbers) >= 0 and max(numbers) >= 2**32:
-        return node.map_results(bigint)  # It would be a UInt64, which has no common type with Int64.
+def _instead(node: Expr) -> Expr | None:
+    if isinstance(node, Case) and any(map(_is_failure, node.results)):
+        node = _with_failures_first(node)
+        return _instead(node) or node
+    if isinstance(node, Case) and any(map(_is_unsigned, node.results)):
+        return node.map_results(_signed)
+    if isinstance(node, Call | Op) and node.name in _CHOOSING and any(map(_is_unsigned, node.args)):
+        return call(node.name, *map(_signed, node.args))
     return None
+
+
+def _is_unsigned(value: Expr) -> bool:
+    """Such a literal is a UInt64, which has no common type with Int64."""
+    return isinstance(value, Number) and value.value >= 2**32
+
+
+def _signed(value: Expr) -> Expr:
+    return bigint(value) if _is_unsigned(value) else value
 
 
 def _is_failure(value: Expr) -> bool:
     return isinstance(value, Op) and value.name == "fail"
 
 
-def _with_failures_apart(node: Case) -> Expr:
-    """The engine may run a branch that is not taken, so each failure takes its condition along. It adds 0."""
+def _with_failures_first(node: Case) -> Expr:
+    """The engine may run a branch that is not taken, so each failure takes its whole condition along."""
     arms, failures, is_reached = [], [], expr(True)
     for when, then in [*node.arms, (TRUE, node.args[-1])]:
         if _is_failure(then):
-            failures.append(_throw_if(is_reached & holds(when), then.args[0]))
+            failures.append((_throw_if(is_reached & holds(when), then.args[0]), ZERO))
         else:
             arms.append((when, then))
             is_reached &= ~holds(when)
-    return sum(failures, case(*arms[:-1], otherwise=arms[-1][1] if arms else NULL))
+    return case(*failures, *arms[:-1], otherwise=arms[-1][1] if arms else NULL)
 
 
 def _with_nan_largest(direction: str) -> Callable[[Expr], Expr]:
@@ -87,8 +99,10 @@ SPELLING = Spelling(
     types={Kind.INTEGER: "Int64", Kind.FLOAT: "Float64", Kind.TEXT: "String"},
     operations={
         "div": partial(call, "intDiv"),
+        "if": lambda condition, number: call("if", condition, number, 0),
         "mod": partial(call, "modulo"),
         ">>": partial(call, "bitShiftRight"),
+        "nullable": partial(call, "toNullable"),
         "ratio": Expr.__truediv__,
         "fail": partial(_throw_if, TRUE),
         "nulls first": _with_nan_largest("ASC NULLS FIRST"),
@@ -97,7 +111,7 @@ SPELLING = Spelling(
         # Else the maximum of no rows would be 0, or an empty string.
         "of no rows": partial(form, "({}\nSETTINGS aggregate_functions_null_for_empty = 1)"),
     },
-    instead=_case,
+    instead=_instead,
     cast=spell_cast,
     escape=lambda text: text.replace("\\", "\\\\").replace("'", "''"),
     stored="",
