@@ -12,7 +12,8 @@ from benchmarks.workloads import FILL, WORKLOADS, clause
 from gfc.engines import Engine
 
 _BASELINES = Path(__file__).parent / "baselines"
-_ONLY_COUNTED = "duckdb-fill"  # it extrapolates where a series starts or ends without a value
+# The first extrapolates where a series starts or ends without a value, and the second carries a NULL forward.
+_ONLY_COUNTED = ("duckdb-fill", "clickhouse-fill")
 _TWO_FILLS = "FILL (temperature LINEAR, status FFILL)"
 _AGGREGATES = "avg(temperature) AS temperature, max(status) AS status, count(*) AS n"
 _GROUPED = f"""(
@@ -64,7 +65,7 @@ class Job:
             fastest = min(seconds[baseline] for baseline in baselines)
             for form in forms:
                 for baseline in baselines:
-                    width = 1 if baseline == _ONLY_COUNTED or form in self.others else None
+                    width = 1 if baseline in _ONLY_COUNTED or form in self.others else None
                     check_same(f"{name}, {form}, from {baseline}", rows[baseline][:width], rows[form][:width])
                 ratios.setdefault(form, []).append(fastest / seconds[form])
             report(name, milliseconds(fastest), *(f"{each[-1]:.2f}x" for each in ratios.values()))
@@ -73,6 +74,7 @@ class Job:
 
 JOBS = {
     "headline": Job("", FILL, ("dense", "sparse", "many", "jitter")),
+    "forward": Job("forward", "FILL (temperature FFILL, status FFILL)", ("dense", "sparse", "many")),
     "bucket": Job(
         "bucket",
         f"AGGREGATE ({_AGGREGATES}) {_TWO_FILLS}",

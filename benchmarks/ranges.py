@@ -25,7 +25,7 @@ def queries(engine: str, schema: Schema, minutes: int) -> dict[str, tuple[str, s
     if engine == "sqlite":
         in_range = in_range.replace("TIMESTAMP ", "")
     found = {}
-    for name, job in JOBS.items():
+    for name, job in ((name, JOBS[name]) for name in ("headline", "bucket", "resample")):
         whole = f"SELECT * FROM readings {clause(job.options)}"
         first = whole.replace("readings", f"(SELECT * FROM readings WHERE {in_range}) AS readings")
         bounded = f"SELECT * FROM readings {clause(f'{job.options} FROM {start} TO {end}')}"

@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 
 from gfc.engines import Engine
 
-BINS = {"duckdb": 5_000_000, "postgres": 1_000_000, "spark": 1_000_000, "sqlite": 300_000}
+BINS = {
+    "clickhouse": 5_000_000,
+    "duckdb": 5_000_000,
+    "postgres": 1_000_000,
+    "spark": 1_000_000,
+    "sqlite": 300_000,
+}
 FILL = "FILL (temperature LINEAR, status FFILL, alarms CONSTANT 0)"
 
 
@@ -44,6 +50,8 @@ class Workload:
             {"DOUBLE PRECISION": "DOUBLE", "TIMESTAMPTZ": "TIMESTAMP"} if engine.name == "spark" else {}
         )
         types = {name: spelling.get(type_, type_) for name, (type_, _) in columns.items()}
+        if engine.name == "clickhouse":  # A column is Nullable there only if it must be.
+            types |= {name: f"Nullable({types[name]})" for name in columns if "NULL" in columns[name][1]}
         values = ", ".join(
             f"CAST({value} AS {type_.removesuffix('_NTZ')}) AS {name}"
             for name, (type_, value) in columns.items()

@@ -125,13 +125,12 @@ class ClickHouse(Engine):
             self._insert(table, "".join(lines).encode(), "TabSeparated")
 
     def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
-        columns = {
-            name: type_ if "Nullable" in type_ else f"Nullable({type_})" for name, type_ in columns.items()
-        }
         self._create(table, columns, "MergeTree ORDER BY tuple()" if self.is_scratch else "Memory")
         values = []
         for (source, type_), (name, wanted) in zip(rows.types.items(), columns.items(), strict=True):
-            is_text = type_.endswith("HUGEINT") or ("String" in wanted and type_ != "BLOB")
+            is_text = type_.endswith("HUGEINT") or (
+                bool(re.search("(?i)string|text", wanted)) and type_ != "BLOB"
+            )
             values.append(f"{base.varchar(source, type_) if is_text else source} AS {Engine.quote(name)}")
         rows.project(values).write(path := self.folder / "table.parquet")
         with path.open("rb") as file:

@@ -54,6 +54,11 @@ def is_nested(duckdb_type: str) -> bool:
 
 def nearest_type(duckdb_type: str, engine: str) -> str:
     """A type with no counterpart, such as a list or a UUID, travels as text."""
+    type_ = _nearest(duckdb_type, engine)
+    return f"Nullable({type_})" if engine == "clickhouse" else type_
+
+
+def _nearest(duckdb_type: str, engine: str) -> str:
     if engine == "duckdb" or (duckdb_type.startswith("DECIMAL") and duckdb_type.endswith(")")):
         return duckdb_type
     if engine in _UNLIKE_SPARK:

@@ -65,6 +65,7 @@ _LITTLE_MEMORY = {
 
 def test_shuffled_rows_that_spill_to_disk(bench, schema, tmp_path):
     bins, types = 60_001, {name: bench.type_of("bigint") for name in ("k", "n", "v")}
+    types["v"] = bench.pick(types["v"], clickhouse="Nullable(Int64)")
     rows = f"""SELECT k, n, if(n % 7 = 1, NULL, 3 * n + k) AS v FROM range(3) a (k), range({bins}) b (n)
         WHERE n % 5 <> 2 ORDER BY hash(k, n)"""
     bench.engine.load_from("t", rows, types)
