@@ -296,3 +296,34 @@ def test_the_clock_of_sqlite_goes_on_while_rows_are_read(bench, knowledge):
     last_limit = (clock.of_datetime(datetime.now(timezone.utc)) - SECOND - now) * 50 // SECOND + 2
     right = [(step, step - 1 + step % 2) for step in range(-99, 2000)]
     assert {row for row in right if row[0] > last_limit} <= set(found) <= set(right)
+
+
+HOURS = "BIN WIDTH INTERVAL 2 HOURS"
+IN_RANGE = "ts >= '2025-03-29 21:00:00' AND ts < '2025-03-30 08:00:00'"
+STATEMENTS = [
+    f"SELECT * FROM {{t GAP FILL (PARTITION BY k ORDER BY ts {HOURS} {FILL} BIN_START IS_GENERATED)}}"
+    f" WHERE k = 1 AND {IN_RANGE}",
+    f'SELECT * FROM {{(SELECT k AS "Key", ts, v AS since, w AS until FROM t WHERE v > 50) AS f GAP FILL'
+    f' (PARTITION BY "Key" ORDER BY ts {HOURS} FILL (since NEAREST, until BFILL))}} WHERE {IN_RANGE}',
+    f"SELECT * FROM {{t AS f GAP FILL (PARTITION BY k ORDER BY ts {HOURS} AGGREGATE (sum(f.v) AS v,"
+    f" max(v) - min(v) AS spread, count(*) AS n) FILL (v FFILL, spread BFILL, n LINEAR))}} WHERE {IN_RANGE}",
+    f"SELECT s.k, f.ts, f.v FROM (SELECT DISTINCT k FROM t) AS s LEFT JOIN"
+    f" {{t AS f GAP FILL (PARTITION BY k ORDER BY ts {HOURS} {FILL})}} ON f.k = s.k WHERE {IN_RANGE}",
+    f"SELECT s.k, (SELECT sum(v) FROM {{(SELECT * FROM t WHERE k = s.k) AS f GAP FILL (PARTITION BY k"
+    f" ORDER BY ts {HOURS} {FILL})}} WHERE {IN_RANGE}) FROM (SELECT DISTINCT k FROM t) AS s",
+    f"SELECT ts, v FROM {{t GAP FILL (PARTITION BY k ORDER BY ts {HOURS} ONE ROW PER BIN {FILL})"
+    f" GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {FILL})}} WHERE {IN_RANGE}",
+]
+
+
+@on("postgres", "duckdb", "sqlite")
+@pytest.mark.parametrize("number", range(len(STATEMENTS)))
+def test_the_statement_around_a_narrow_range(bench, number):
+    """The braces hold the filled relation."""
+    before, filled, after = re.split("[{}]", STATEMENTS[number])
+    bench.load(history(Random(f"{SEED} {number}"), "timestamp", SPRING, HOUR))
+    whole = Counter(bench.rows(f"{before}(SELECT * FROM {filled} LIMIT 1000000) AS f{after}", schema=True))
+    assert whole
+    for knowledge in "types", "ASC":
+        schema = schema_for(bench, f"{HEAD} INTERVAL 1 HOUR", knowledge)
+        assert Counter(bench.rows(before + filled + after, schema)) == whole
