@@ -58,6 +58,8 @@ class Syntax:
     folds_names: bool = False  # bare names become lower case, and quoted ones keep their case
     has_group_by_all: bool = False
     needs_subquery_alias: bool = False
+    read_as: tuple[tuple[str, str], ...] = ()  # its own keywords, each with a common one that works alike
+    hidden_columns: tuple[str, ...] = ()  # the words in DDL that keep a column out of `*`
     has_lateral: bool = True
     keeps_using_in_place: bool = False  # `*` is known to leave a column of USING where its first table has it
     computes_names: bool = False  # a macro or a string may read a CTE that the statement does not name
@@ -76,6 +78,7 @@ class Syntax:
     bare_decimal: tuple[int, int] | None = None  # the precision and scale that DECIMAL alone has
     # The literal for a number of months, days or seconds, or None if the engine's intervals cannot hold it.
     interval: Callable[[str, str], str | None] = lambda count, unit: f"INTERVAL '{count} {unit}s'"
+    multiplied: str = "(({factor}) * {interval})"
     # Where there are no intervals: the SQL of a time moved by some seconds, which may be known to be whole.
     shift_time: Callable[[str, str, bool], str] | None = None
 

@@ -32,7 +32,7 @@ def engine_of(db: object) -> str:
         if scheme[1] not in _SCHEMES:
             raise Error(
                 f"cannot open {shown}: unknown kind of URL",
-                "give the path of a SQLite or DuckDB file, postgresql://USER@HOST/NAME or sc://HOST:PORT",
+                f"give the path of a SQLite or DuckDB file, or a URL that starts with {'://, '.join(_SCHEMES)}://",
             )
         return _SCHEMES[scheme[1]]
     if _KEYWORDS.search(address) and not Path(address).is_file():

@@ -26,7 +26,7 @@ _URL_FORM = "write it like clickhouse://USER@HOST:8123/DATABASE, with %40 for @ 
 _QUERIES, _REPORTS = ("SELECT", "WITH", "FROM", "("), ("EXPLAIN", "SHOW", "DESC", "DESCRIBE", "EXISTS")
 # The client would cut nanoseconds, and give times in its own choice of zone.
 _READ_AS = {"DateTime": "int", "DateTime64": "int", "FixedString": "string"}
-_TIME = re.compile(r"DateTime(?:64)?(?:\((\d)?(?:, )?('UTC')?)?")
+_TIME = re.compile(r"DateTime(?:64\((\d)(, 'UTC')?)?")
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -64,7 +64,7 @@ class ClickHouse(Engine):
         return True
 
     def set_zone(self, name: str) -> None:
-        self.execute(f"SET session_timezone = {self.text(name)}")
+        self.execute("SET session_timezone = %s", [name])
 
     def schema(self, sql: str | None = None) -> Schema:
         # A temporary table, which has no database, hides a stored one. `*` leaves out the computed columns.
@@ -80,10 +80,6 @@ class ClickHouse(Engine):
     @classmethod
     def quote(cls, name: str) -> str:
         return super().quote(name.replace("\\", "\\\\"))
-
-    @staticmethod
-    def text(text: str) -> str:
-        return base.sql_text(text.replace("\\", "\\\\"))
 
     def _execute(self, sql: str, params: Params = None) -> None:
         self.client.command(sql, params)
@@ -128,9 +124,7 @@ class ClickHouse(Engine):
         self._create(table, columns, "MergeTree ORDER BY tuple()" if self.is_scratch else "Memory")
         values = []
         for (source, type_), (name, wanted) in zip(rows.types.items(), columns.items(), strict=True):
-            is_text = type_.endswith("HUGEINT") or (
-                bool(re.search("(?i)string|text", wanted)) and type_ != "BLOB"
-            )
+            is_text = type_.endswith("HUGEINT") or (wanted == "Nullable(String)" and type_ != "BLOB")
             values.append(f"{base.varchar(source, type_) if is_text else source} AS {Engine.quote(name)}")
         rows.project(values).write(path := self.folder / "table.parquet")
         with path.open("rb") as file:
@@ -189,7 +183,7 @@ def _reader(type_: str) -> Callable[[Any], Any] | None:
     if name.startswith("Array(") and (read := _reader(name.removeprefix("Array("))):
         return lambda values: [None if value is None else read(value) for value in values]
     time = _TIME.match(name)
-    # ClickHouse has no time without a zone, and one in UTC stands in for that.
+    # ClickHouse has no time without a zone, and a DateTime64 in UTC stands in for that.
     return partial(_time, int(time[1] or 0), None if time[2] else timezone.utc) if time else None
 
 

@@ -32,17 +32,23 @@ def find(sql: str, engine: str) -> Iterator[tuple[str, Token]]:
     for statement in compiler.statement_tokens(sql, engine):
         for token in walk(statement):
             if token.kind is Is.PARAMETER:
-                name = re.sub(r"^%\(|\)s$|[?:@${}']", "", token.text)
+                name = re.sub(r"(?<=\w)\s*:.*|\s|^%\(|\)s$|[?:@${}']", "", token.text)
                 yield str(next(positions)) if token.is_positional else name, token
 
 
 def bind(sql: str, engine: str, values: Mapping[str, Any]) -> str:
     edits = [
-        compiler.Edit(token.start, token.end, f" {_literal(name, values[name], engine)} ")
+        compiler.Edit(token.start, token.end, f" {_typed(token, _literal(name, values[name], engine))} ")
         for name, token in (find(sql, engine) if values else ())
         if name in values
     ]
     return compiler.splice(sql, edits)
+
+
+def _typed(parameter: Token, literal: str) -> str:
+    """ClickHouse's {name:Type} gives its value that type."""
+    type_ = parameter.text.startswith("{") and parameter.text[:-1].partition(":")[2]
+    return f"CAST({literal} AS {type_})" if type_ else literal
 
 
 def _literal(name: str, value: Any, engine: str) -> str:
@@ -59,6 +65,11 @@ def _literal(name: str, value: Any, engine: str) -> str:
     if isinstance(value, int | Decimal) and math.isfinite(value):
         text = format(value, "d" if isinstance(value, int) else "f")
         return f"({text})" if text.startswith("-") else text
+    if isinstance(value, date) and engine == "clickhouse":  # Its own literals stop at seconds, and at 1970.
+        if getattr(value, "tzinfo", None):
+            digits = 9 if getattr(value, "nanosecond", 0) else 6
+            return f"parseDateTime64BestEffort('{as_text(value)}', {digits})"
+        return f"'{as_text(value)}'" if isinstance(value, datetime) else f"toDate32('{value}')"
     if isinstance(value, date):
         is_zoned = getattr(value, "tzinfo", None) and engine != "spark"
         type_ = "TIMESTAMPTZ" if is_zoned else "TIMESTAMP" if isinstance(value, datetime) else "DATE"
@@ -71,6 +82,8 @@ def _literal(name: str, value: Any, engine: str) -> str:
     ):
         if engine == "postgres" and "\\" in text:  # A plain string's backslashes depend on a setting.
             return "E" + sql_text(text.replace("\\", "\\\\"))
+        if engine == "clickhouse":
+            return sql_text(text.replace("\\", "\\\\"))
         return spark_text(text) if engine == "spark" else sql_text(text)
     raise Error(
         f"cannot bind the parameter {name}, a value of type {type(value).__name__}",

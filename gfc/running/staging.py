@@ -27,8 +27,8 @@ _TYPES = {
     r"timestamp\([0-6]\)": "TIMESTAMP",
     r"timestamp\(\d+\)": "TIMESTAMP_NS",
     r"timestamp\(\d+\) with time zone": "TIMESTAMPTZ_NS",
-    # These are ClickHouse's, where a time in UTC stands for one without a zone.
-    r"DateTime(64)?\(([0-6], )?'UTC'\)": "TIMESTAMP",
+    # These are ClickHouse's, where a DateTime64 in UTC stands for one without a zone.
+    r"DateTime64\([0-6], 'UTC'\)": "TIMESTAMP",
     r"DateTime64\([7-9], 'UTC'\)": "TIMESTAMP_NS",
     r"DateTime64\([7-9].*": "TIMESTAMPTZ_NS",
     r"DateTime.*": "TIMESTAMPTZ",

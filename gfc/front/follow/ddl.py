@@ -9,6 +9,8 @@ _AFTER_TYPE = word_set(
     "AS CHECK COMMENT COMPRESSION CONSTRAINT DEFAULT GENERATED HIDDEN NOT NULL OPTIONS PRIMARY REFERENCES "
     "STORAGE UNIQUE USING"
 )
+# These are good names for a struct's fields, so they end a type only outside one.
+_AFTER_WHOLE_TYPE = word_set("CODEC SETTINGS STATISTICS TTL")
 _HARMLESS_ALTERS = word_set("ATTACH CLUSTER DETACH DISABLE ENABLE FORCE OWNER REPLICA VALIDATE")
 _CONSTRAINTS = ("CONSTRAINT", "PRIMARY", "FOREIGN", "UNIQUE", "CHECK")
 
@@ -40,10 +42,14 @@ def split_columns(body: Tokens) -> list[list[Token]]:
 
 def columns(source: Source, rest: Tokens) -> tuple[dict[str, str], bool]:
     """Reads what follows a new table's name. Returns its columns' types, and whether that is all of them."""
+    while key_at(rest, 0) in ("ON", "TO", "UUID"):  # ClickHouse's cluster, and a materialised view's table
+        rest = rest[max(names.dotted(rest, 1 + (key_at(rest, 0) == "ON"))[1], 1) :]
     words = keys(rest)
-    if words[:1] != ["("] or rest[0].is_query or words[1:2] == ["AS"]:
+    if words[:1] != ["("] or rest[0].is_query:
         return {}, False
     definitions = split_columns(rest[0].inner)
+    if words[1:2] == ["AS"] and not all(_declared_type(source, each[1:]) for each in definitions):
+        return {}, False  # A list of names alone may be shorter than the query's.
     is_complete = "INHERITS" not in words
     if "PARTITIONED" in words and (group := rest[words.index("PARTITIONED") + 2 :][:1]):
         parts = split_columns(group[0].inner)
@@ -55,7 +61,7 @@ def columns(source: Source, rest: Tokens) -> tuple[dict[str, str], bool]:
     found = {}
     for definition in definitions:
         first = definition[0]
-        if _is_constraint(keys(definition[:3])):
+        if _is_constraint(keys(definition[:3])) or _is_left_out_of_star(source, definition):
             continue
         if first.key == "LIKE" or first.templated or not (first.is_name or first.kind is Is.STRING):
             is_complete = False
@@ -64,11 +70,29 @@ def columns(source: Source, rest: Tokens) -> tuple[dict[str, str], bool]:
     return found, is_complete and bool(found)
 
 
+def may_vary(rest: Tokens) -> bool:
+    """Whether the table has an ENGINE that may give other rows on a second read, as a queue or a URL does."""
+    words = keys(rest)
+    engine = [word for word in words[words.index("ENGINE") + 1 :] if word != "="] if "ENGINE" in words else []
+    return bool(engine) and not engine[0].endswith(("MERGETREE", "MEMORY"))
+
+
+def _is_left_out_of_star(source: Source, definition: Tokens) -> bool:
+    """An index or a projection among the columns, or a column that only its name selects."""
+    words = keys(definition)
+    if words[0] == "INDEX" and "TYPE" in words[3:]:
+        return True
+    if words[0] == "PROJECTION" and any(token.is_query or token.key == "INDEX" for token in definition):
+        return True
+    kind = next((word for word in words[1:] if word in ("DEFAULT", *source.syntax.hidden_columns)), "DEFAULT")
+    return kind != "DEFAULT"
+
+
 def _is_constraint(words: list[str]) -> bool:
     """Spark also takes these words as column names."""
     first, second, third = [*words, "", ""][:3]
     if first == "CONSTRAINT":
-        return third in (*_CONSTRAINTS, "EXCLUDE", "NOT")
+        return third in (*_CONSTRAINTS, "EXCLUDE", "NOT", "ASSUME")
     return first in (*_CONSTRAINTS, "EXCLUDE", "NOT") and second in ("KEY", "(", "USING", "NULLS", "NULL")
 
 
@@ -78,7 +102,7 @@ def _declared_type(source: Source, rest: Tokens) -> str:
         depth += {"<": 1, ">": -1}.get(token.key, 0)
         if token.key == "COLLATE" and not source.syntax.has_time_types:
             break
-        if token.key in _AFTER_TYPE:
+        if token.key in _AFTER_TYPE or (token.key in _AFTER_WHOLE_TYPE and not depth):
             return "" if depth else text
         # Built from the tokens, so that no comment is copied.
         text += " " * (at > 0 and rest[at - 1].end < token.start) + source.raw([token])

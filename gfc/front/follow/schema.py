@@ -31,8 +31,8 @@ _MODIFIERS = word_set(
 # Any other statement, such as USE, DO or CALL, may change what every name stands for.
 _FOLLOWED = word_set(
     "( ABORT ALTER ANALYZE BEGIN CHECKPOINT COMMENT COMMIT COPY CREATE DELETE DESCRIBE DROP END EXPLAIN FROM "
-    "GRANT INSERT INSTALL LOAD MERGE PRAGMA REFRESH RELEASE RESET REVOKE ROLLBACK SAVEPOINT SELECT SET SHOW "
-    "START TABLE TRUNCATE UPDATE VACUUM VALUES WITH"
+    "GRANT INSERT INSTALL LOAD MERGE OPTIMIZE PRAGMA REFRESH RELEASE RESET REVOKE ROLLBACK SAVEPOINT SELECT "
+    "SET SHOW START TABLE TRUNCATE UPDATE VACUUM VALUES WITH"
 )
 _WRITES = word_set("ABORT FAIL IGNORE INSERT MERGE REPLACE ROLLBACK")  # INTO after these makes no table
 _PATH_SETTINGS = word_set("AUTHORIZATION CATALOG ROLE SCHEMA SEARCH_PATH")
@@ -135,10 +135,8 @@ class Catalog:
                 is_known = not in_script or (self._make_room(name, words) and not start and not source.blocks)
                 if is_known and not ("IF" in words and self.find(name)):
                     is_view = "VIEW" in words and "MATERIALIZED" not in words
-                    columns, is_complete = (
-                        ({}, False) if is_view else ddl.columns(source, statement[after:end])
-                    )
-                    is_view = is_view or "FOREIGN" in words or "VIRTUAL" in words
+                    columns, is_complete = ddl.columns(source, statement[after:end])
+                    is_view |= "FOREIGN" in words or "VIRTUAL" in words or ddl.may_vary(statement[after:end])
                     self._add(name, Table(columns, is_complete, [], is_view, in_script))
         if self.syntax.has_indexes:
             self._indexes.forget(statement)

@@ -74,12 +74,14 @@ def _pattern(quoting: Quoting) -> re.Pattern[str]:
 def lex(source: Source, masked: str) -> Iterator[Token]:
     """`masked` is the source's text with its Jinja hidden."""
     text, match_at = source.text, _pattern(source.syntax.quoting).match
+    read_as = dict(source.syntax.read_as)
     previous, position = Token(Is.SYMBOL, 0, 0), int(masked.startswith("\ufeff"))
     while (match := match_at(masked, position)) and (form := match.lastgroup):
         start, position, found = match.start(form), match.end(), match[form]
         if form == "word":
             is_keyword = previous.key != "." and found.isascii()
             token = Token(Is.WORD, start, position, found, found.upper() if is_keyword else "")
+            token.key = read_as.get(token.key, token.key)
         elif form == "symbol":
             token = Token(Is.SYMBOL, start, position, found, found)
         elif form == "number":

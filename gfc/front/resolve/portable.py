@@ -79,7 +79,7 @@ def _spell(source: Source, place: Token, amount: Amount) -> str:
             )
         terms.append(term)
     if amount.factor:
-        return f"(({source.sql(amount.factor)}) * {terms[0]})"
+        return source.syntax.multiplied.format(factor=source.sql(amount.factor), interval=terms[0])
     return terms[0] if len(terms) == 1 else f"({' + '.join(terms)})"
 
 

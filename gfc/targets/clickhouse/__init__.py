@@ -24,6 +24,13 @@ from gfc.targets.clickhouse.spelling import SPELLING, holds
 _SIGNED, _UNSIGNED = (tuple(f"{sign}INT{bits}" for bits in (8, 16, 32, 64)) for sign in ("", "U"))
 
 
+def _interval(count: str, unit: str) -> str:
+    """The engine would drop the fraction of a second."""
+    whole, _, fraction = count.partition(".")
+    digits, unit = (9, "nanosecond") if fraction[6:] else (6, "microsecond") if fraction else (0, unit)
+    return f"INTERVAL {int(whole + fraction.ljust(digits, '0'))} {unit.upper()}"
+
+
 class ClickHouse(Target):
     name = "clickhouse"
     syntax = Syntax(
@@ -46,11 +53,15 @@ class ClickHouse(Target):
         | Quoting.MORE_COMMENTS
         | Quoting.TYPED_PARAMETERS,
         has_group_by_all=True,
+        read_as=(("FINAL", "TABLESAMPLE"), ("SAMPLE", "TABLESAMPLE"), ("PREWHERE", "QUALIFY")),
+        hidden_columns=("MATERIALIZED", "ALIAS", "EPHEMERAL"),
         has_lateral=False,
         keeps_using_in_place=True,
         most_fills=(500, 100),  # By default the engine reads 256 KiB of SQL, and 50,000 nodes.
         aliases_hide=True,
         timestamp_types=("TIMESTAMP", "TIMESTAMP"),
+        interval=_interval,
+        multiplied="CAST(toInt64({interval}) * accurateCast({factor}, 'Int64'), toTypeName({interval}))",
     )
     spelling = SPELLING
     # The engine runs a scalar subquery once, however often it is written, and takes its value for a constant.
