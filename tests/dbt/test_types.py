@@ -10,7 +10,7 @@ from gfc.dbt import sync
 from gfc.dbt.project import Project
 from gfc.dbt.properties import read_types
 from gfc.engines import EngineError
-from gfc.targets import NAMES
+from gfc.targets import NAMES, load
 from tests.dbt.conftest import CLAUSE, MODEL, TYPES, read, render, write
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -120,10 +120,13 @@ def test_a_typed_resampling_gets_the_same_sql_as_with_a_schema(tmp_path, target,
 
 def test_a_wrong_data_type_gives_right_rows_or_an_error(engine):
     write("models/types.yml", TYPES.replace("readings", "dbt_stale"))
-    write("models/filled.gfsql", MODEL.replace("readings", "dbt_stale").replace("FFILL", "LINEAR"))
+    model = MODEL.replace("readings", "dbt_stale").replace("FFILL", "LINEAR")
+    if load(engine.name).syntax.needs:  # The YAML never gives the list of columns.
+        model = re.sub(r"\{\{ ref.*?\}\}", r"(select device, ts, v from \g<0>)", model)
+    write("models/filled.gfsql", model)
     assert sync(targets=engine.name).errors == []
     rows = [("a", "2026-01-05 10:00:00", 20), ("a", "2026-01-05 12:00:00", 21)]
-    text = "string" if engine.name == "spark" else "text"
+    text = {"spark": "string", "trino": "varchar"}.get(engine.name, "text")
     engine.load("dbt_stale", {"device": text, "ts": "timestamp", "v": "decimal(6,2)"}, rows)
     sql = render(read("models/filled.sql"), engine.name)
     try:
