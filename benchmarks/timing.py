@@ -41,7 +41,7 @@ def first_row(engine: Engine, sql: str) -> tuple[Any, ...]:
 def race_sql(
     engine: Engine, queries: Mapping[_Key, str], repeats: int = REPEATS
 ) -> tuple[dict[_Key, float], dict[_Key, Any]]:
-    if engine.name == "spark" and repeats > 1:
+    if engine.name in ("spark", "trino") and repeats > 1:
         repeats *= 2  # the JVM is slow to warm up
     return race({name: partial(first_row, engine, sql) for name, sql in queries.items()}, repeats)
 

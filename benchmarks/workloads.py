@@ -12,6 +12,7 @@ BINS = {
     "postgres": 1_000_000,
     "spark": 1_000_000,
     "sqlite": 300_000,
+    "trino": 1_000_000,
 }
 FILL = "FILL (temperature LINEAR, status FFILL, alarms CONSTANT 0)"
 
@@ -36,7 +37,7 @@ class Workload:
         """Makes the table, and returns its schema."""
         bins = bins or BINS[engine.name]
         devices = max(bins // self.bins_per_device, 1) if self.bins_per_device else 100
-        text = "STRING" if engine.name == "spark" else "TEXT"
+        text = {"spark": "STRING", "trino": "VARCHAR"}.get(engine.name, "TEXT")
         columns = {
             "device": ("INT", f"cell % {devices}"),
             "ts": ("TIMESTAMP", self.time),
