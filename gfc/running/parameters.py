@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 from uuid import UUID
 
-from gfc import compiler
+from gfc import compiler, targets
 from gfc.engines.base import Params, as_text, spark_text, sql_text
 from gfc.errors import Error
 from gfc.front.lex.source import Is, Token, walk
@@ -61,7 +61,8 @@ def _literal(name: str, value: Any, engine: str) -> str:
     if isinstance(value, float) and engine == "sqlite":
         return f"({value!r})".replace("inf", "9e999")
     if isinstance(value, float):
-        return f"CAST('{value!r}' AS {'DOUBLE' if engine == 'spark' else 'DOUBLE PRECISION'})"
+        written = repr(value).replace("inf", "Infinity")
+        return f"CAST('{written}' AS {'DOUBLE' if engine == 'spark' else 'DOUBLE PRECISION'})"
     if isinstance(value, int | Decimal) and math.isfinite(value):
         text = format(value, "d" if isinstance(value, int) else "f")
         return f"({text})" if text.startswith("-") else text
@@ -71,12 +72,14 @@ def _literal(name: str, value: Any, engine: str) -> str:
             return f"parseDateTime64BestEffort('{as_text(value)}', {digits})"
         return f"'{as_text(value)}'" if isinstance(value, datetime) else f"toDate32('{value}')"
     if isinstance(value, date):
-        is_zoned = getattr(value, "tzinfo", None) and engine != "spark"
+        is_zoned = getattr(value, "tzinfo", None) and engine not in ("spark", "trino")
         type_ = "TIMESTAMPTZ" if is_zoned else "TIMESTAMP" if isinstance(value, datetime) else "DATE"
-        is_text = engine == "sqlite" or bool(getattr(value, "nanosecond", 0))
+        is_text = engine == "sqlite" or (engine != "trino" and bool(getattr(value, "nanosecond", 0)))
         return f"{'' if is_text else type_} '{as_text(value)}'"
     if isinstance(value, timedelta) and engine != "sqlite":
-        return f"INTERVAL '{value // timedelta(microseconds=1)} microseconds'"
+        seconds = Decimal(value // timedelta(microseconds=1)).scaleb(-6).normalize()
+        if interval := targets.load(engine).syntax.interval(format(seconds, "f"), "second"):
+            return interval
     if isinstance(value, str | UUID) and "\0" not in (
         text := str.__str__(value) if isinstance(value, str) else str(value)
     ):

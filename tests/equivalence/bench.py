@@ -12,6 +12,7 @@ import gfc
 from gfc import targets
 from gfc.engines import ENGINES, Engine, EngineError
 from gfc.engines.base import View
+from gfc.running import parameters
 
 from .aggregates import result_kind
 from .case import Case
@@ -132,6 +133,10 @@ class Bench:
         style = self.pick(r":\1", postgres=r"%(\1)s", clickhouse=r"%(\1)s", duckdb=r"$\1")
         return re.sub(r"(?<![\w:]):(\w+)", style, sql)
 
+    def time(self, text: str) -> str:
+        """A literal to compare a time column with."""
+        return self.pick("", trino="TIMESTAMP ") + f"'{text}'"
+
     def typed(self, expression: str, kind: str) -> str:
         """With a cast, where the target needs the type of an expression that gfc does not follow."""
         if not needs_schema(self.name):
@@ -183,7 +188,12 @@ class Bench:
         return is_old and isinstance(error, EngineError) and bool(re.search(OLD_SPARK_SAYS, str(error)))
 
     def rows(self, sql: str, schema=False, params=None) -> list[tuple]:
-        return self.engine.query(self.compile(sql, schema), params).rows()
+        return self._query(self.compile(sql, schema), params).rows()
+
+    def _query(self, sql: str, params):
+        if self.name == "trino" and isinstance(params, dict):  # Its client has only `?`.
+            return self.engine.query(parameters.bind(sql, self.name, params))
+        return self.engine.query(sql, params)
 
     def table(self, sql: str, columns: dict[str, str], schema=False, params=None) -> Table:
         """For a result that cannot be known beforehand."""
@@ -259,7 +269,7 @@ class Bench:
         self, sql: str, expected: Table, schema, params=None, *, may_fail: str | None, any_types=False
     ) -> str | None:
         try:
-            result = self.engine.query(self.compile(sql, schema), params)
+            result = self._query(self.compile(sql, schema), params)
             fault = self._compare(
                 expected, result.columns, None if any_types else result.types, result.rows()
             )

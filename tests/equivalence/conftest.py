@@ -1,8 +1,11 @@
+import re
+from zlib import crc32
+
 import pytest
 
 from gfc.engines import EngineError
 
-from .bench import Bench
+from .bench import SCALE, SEED, Bench
 
 
 @pytest.fixture
@@ -23,3 +26,17 @@ def pytest_runtest_call(item):
     except EngineError as error:
         if "bench" not in item.funcargs or not item.funcargs["bench"].is_excused(error):
             raise
+
+
+def pytest_collection_modifyitems(config, items):
+    """Trino takes long to plan each query, so a test that has two forms runs in one, which the seed picks."""
+
+    def is_left_out(item) -> bool:
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        if SCALE > 1 or params.get("engine") != "trino" or params.keys().isdisjoint(["schema", "form"]):
+            return False
+        either = re.sub(r"(no )?schema|@trino", "", item.nodeid)
+        return crc32(f"{SEED} {either}".encode()) % 2 == ("no schema" in item.callspec.id)
+
+    config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+    items[:] = [item for item in items if not is_left_out(item)]

@@ -32,6 +32,9 @@ def joined(bench):
 )
 @pytest.mark.unknown_types
 def test_the_clause_fills_a_whole_join(joined, schema, join):
+    if joined.name == "trino":  # gfc does not work out the order that USING gives its columns there.
+        joined.expect_error(f"SELECT * FROM {join} {STEPS.format('w')}", "list of the input's columns")
+        join = "edge_a JOIN (SELECT id AS other, w FROM edge_c) c ON id = other"
     rows = joined.rows(f"SELECT n, v, w FROM {join} {STEPS.format('w')} ORDER BY n", schema)
     assert rows == [(0, 0, 7), (10, None, 7), (20, 20, 7)]
 

@@ -13,7 +13,9 @@ from .versions import DUCKDB, SPARK, has
 
 TOO_WIDE = "overflow|out of range|OUT_OF_RANGE|digits|does not match the format"
 # A list of columns that no longer fits the table, in gfc's words or in each engine's.
-STALE_NAMES = "gfc: |gone|same number of (result )?columns|NUM_COLUMNS_MISMATCH|UNION (types|different)"
+STALE_NAMES = (
+    "gfc: |gone|same number of (result )?columns|NUM_COLUMNS_MISMATCH|UNION (types|different|query has)"
+)
 STALE_NAMES += "|INCOMPATIBLE_COLUMN_TYPE"
 
 ODD_NAMES = [
@@ -120,6 +122,18 @@ SORTABLE = {
         "255::UTINYINT",
     ],
     "spark": ["array(1, NULL)", "named_struct('a', 1, 'b c', 'x')", "X'00FF'", "INTERVAL 36 HOURS", "1Y"],
+    "trino": [
+        "ARRAY[1, 2]",
+        """CAST(ROW(1, 'x') AS ROW(a integer, "b c" varchar(3)))""",
+        "UUID '00000000-0000-0000-0000-000000000001'",
+        "X'00FF'",
+        "INTERVAL '36' HOUR",
+        "CAST('ab' AS char(4))",
+        "'ab'",
+        "TIME '10:00:00.5'",
+        "TINYINT '1'",
+        "IPADDRESS '10.0.0.1'",
+    ],
     "sqlite": ["X'00FF'", "'007'", "1.0", "json_array(1, NULL)"],
 }
 UNSORTABLE = {
@@ -127,6 +141,7 @@ UNSORTABLE = {
     "duckdb": ['\'{"b": 1,  "a": 2}\'::JSON', "MAP {'a': 1}"],
     "spark": ["map('a', 1)", *["parse_json('{\"a\": 1}')"] * (SPARK >= (4, 0))],
     "sqlite": [],
+    "trino": ["MAP(ARRAY['a'], ARRAY[1])", "JSON '{\"a\": 1}'", "ARRAY[MAP(ARRAY[1], ARRAY[1])]"],
 }
 
 
@@ -139,11 +154,12 @@ def test_other_types(bench, method, schema):
     listed = ", ".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
     kind = bench.pick("TABLE", spark="VIEW")
     bench.engine.execute(
-        f"CREATE TEMP {kind} mixed AS SELECT {listed}, n FROM (SELECT 1 AS n UNION ALL SELECT 3) s"
+        f"CREATE {bench.temp} {kind} mixed AS SELECT {listed}, n FROM (SELECT 1 AS n UNION ALL SELECT 3) s"
     )
     try:
         shape = bench.engine.query("SELECT * FROM mixed")
         types, (row, _) = dict(zip(shape.columns, shape.types, strict=True)), shape.rows()
+        bench.schema["mixed"] = types
         fills = "" if method == "unlisted" else f"FILL ({', '.join(f'{name} {method}' for name in names)})"
         sql = f"SELECT * FROM mixed GAP FILL (ORDER BY n BIN WIDTH 1 {fills}) ORDER BY n"
         result = bench.engine.query(bench.compile(sql, schema and {"mixed": types}))
@@ -160,6 +176,9 @@ def test_other_types(bench, method, schema):
     [
         ("postgres", "timestamp(0) without time zone", "numeric(3,-2)", 99900),
         ("postgres", "timestamp(3) with time zone", "numeric(60,0)", 10**59),
+        ("trino", "timestamp(0)", "tinyint", 127),
+        ("trino", "timestamp(3) with time zone", "decimal(18,0)", 10**18 - 1),
+        ("trino", "timestamp(12)", "decimal(38,0)", 10**35),
         ("duckdb", "TIMESTAMP_S", "UBIGINT", 2**64 - 1),
         ("duckdb", "TIMESTAMP_MS", "TINYINT", 127),
         ("duckdb", "TIMESTAMP", "HUGEINT", 10**35),
@@ -242,7 +261,8 @@ def test_a_stale_schema_loses_and_moves_no_column(bench, known):
     bench.expect(f"SELECT * FROM t GAP FILL ({clause})", expected, stale, may_fail=STALE_NAMES)
 
 
-@not_on("spark", "clickhouse")  # For ClickHouse's own kinds of column, see test_clickhouse.py.
+# Trino has no such constraints. For ClickHouse's own kinds of column, see test_clickhouse.py.
+@not_on("spark", "clickhouse", "trino")
 def test_a_table_with_constraints_and_a_generated_column(bench, schema):
     """Added rows are NULL in columns that are NOT NULL or have a default."""
     stored = bench.pick("", postgres="STORED")

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from .bench import needs_zoned_nanoseconds, on
+from .bench import needs_zoned_nanoseconds, not_on, on
 
 HOURLY = "t GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {})"
 
@@ -119,6 +119,7 @@ def test_a_bin_of_thousands_of_years(bench):
     assert bench.rows(sql) == bench.engine.query("SELECT (DATE 'epoch' - INTERVAL 3400000 DAYS)::TEXT").rows()
 
 
+@not_on("trino")  # which has no NATURAL JOIN
 def test_a_filled_cte_joins_itself_naturally(bench, schema):
     load(bench, "integer", 0, 4)
     sql = f"WITH c AS (SELECT * FROM {HOURLY.format('FILL (v LINEAR)')}) SELECT v FROM c NATURAL JOIN c AS d"

@@ -118,7 +118,12 @@ def test_an_unknown_column_is_never_ignored(bench, option, schema):
 
 @pytest.mark.parametrize(
     ("engine", "type_"),
-    [("postgres", "timestamp(0)"), ("duckdb", "TIMESTAMP_S"), ("sqlite", "INTEGER")],
+    [
+        ("postgres", "timestamp(0)"),
+        ("duckdb", "TIMESTAMP_S"),
+        ("sqlite", "INTEGER"),
+        ("trino", "timestamp(0)"),
+    ],
     indirect=["engine"],
 )
 def test_a_width_finer_than_a_column_of_seconds(bench, type_, schema):

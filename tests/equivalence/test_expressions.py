@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from . import clock
-from .bench import each, needs_schema, on
+from .bench import each, needs_schema, not_on, on
 from .case import Case
 from .readings import CLAUSE, GAP_FILL, READINGS, filled
 from .table import Table, difference
@@ -33,6 +33,7 @@ def test_positional_parameters_keep_their_count_and_order(bench, schema):
         ("sqlite", "?{number}"),
         ("sqlite", ":{name}"),
         ("spark", ":{name}"),
+        ("trino", ":{name}"),
         ("clickhouse", "%({name})s"),
         ("clickhouse", "{{{name}:String}}"),
     ],
@@ -94,11 +95,13 @@ def test_scalar_subqueries_as_origin_bounds_and_constant(bench, example, schema)
 
 def test_the_last_seven_days(bench, schema):
     week_ago, today = bench.pick(
-        ("current_date - 7", "current_date"), sqlite=("date('now', '-7 days')", "date()")
+        ("current_date - 7", "current_date"),
+        sqlite=("date('now', '-7 days')", "date()"),
+        trino=("current_date - INTERVAL 7 DAYS", "current_date"),
     )
     bench.load(Table.of({"ts": "date"}, [["2000-01-01"]]))
     clause = f"ORDER BY ts BIN WIDTH INTERVAL 1 DAY FROM {week_ago} TO {today}"
-    sql = f"SELECT ts, {today} AS today FROM t GAP FILL ({clause}) WHERE ts > '2000-01-01'"
+    sql = f"SELECT ts, {today} AS today FROM t GAP FILL ({clause}) WHERE ts > {bench.time('2000-01-01')}"
     got = bench.table(sql, {"ts": "date", "today": "date"}, schema)
     assert sorted((row["today"] - row["ts"]) / clock.DAY for row in got.rows) == [1, 2, 3, 4, 5, 6, 7]
 
@@ -110,7 +113,7 @@ def test_the_last_three_hours(bench, kind):
     )
     bench.load(Table.of({"ts": kind}, [["2000-01-01"]]))
     clause = f"ORDER BY ts BIN WIDTH INTERVAL 1 HOUR ALIGN TO {now} FROM {low} TO {now}"
-    sql = f"SELECT ts, {now} AS now FROM t GAP FILL ({clause}) WHERE ts > '2001-01-01'"
+    sql = f"SELECT ts, {now} AS now FROM t GAP FILL ({clause}) WHERE ts > {bench.time('2001-01-01')}"
     got = bench.table(sql, {"ts": kind, "now": "timestamptz"})
     assert sorted((row["now"] - row["ts"]) / clock.HOUR for row in got.rows) == [1, 2, 3]
 
@@ -121,6 +124,7 @@ def uniform(bench) -> str:
     )
 
 
+@not_on("trino")  # which refuses them: see test_trino.py
 def test_a_random_origin_and_constant_are_drawn_once(bench, schema):
     rows = [[k, n, None] for k in range(20) for n in (-1, 3_000_000)]
     bench.load(Table.of({"k": "int", "n": "bigint", "v": "double"}, rows))

@@ -9,7 +9,7 @@ from .table import Table
 
 CLAUSE = "GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL ({}))"
 SORTS = {"postgres": r"Sort Key", "duckdb": r'"WINDOW"', "sqlite": r"FOR ORDER BY", "spark": r"\bSort \["}
-SORTS |= {"clickhouse": r"Sorting \("}
+SORTS |= {"clickhouse": r"Sorting \(", "trino": r"Window\["}
 EXPLAIN = {"duckdb": "EXPLAIN (FORMAT json)", "sqlite": "EXPLAIN QUERY PLAN"}
 
 

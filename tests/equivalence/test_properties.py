@@ -27,7 +27,7 @@ def draws(count: int, on_spark: int):
             for engine in ENGINES
             for axis, (kinds, _) in AXES.items()
             if has(engine, *kinds)
-            for number in range(SCALE * (on_spark if engine == "spark" else count))
+            for number in range(SCALE * (on_spark if engine in ("spark", "trino") else count))
         ],
         indirect=["engine"],
     )
@@ -46,7 +46,7 @@ def test_dense_series(bench, axis, number):
 
 @draws(len(COMBINATIONS), on_spark=2)
 def test_resampling_with_every_option(bench, axis, number):
-    """Each shape with each span, on each axis. On Spark, the axes share the combinations out."""
+    """Each shape with each span, on each axis. On Spark and Trino, the axes share the combinations out."""
     number += 2 * list(AXES).index(axis)
     shape, span = COMBINATIONS[number % len(COMBINATIONS)]
     check(bench, axis, number, Wishes(resampling=True, every_option=True, shape=shape, span=span))

@@ -74,7 +74,7 @@ def test_a_filled_formula_is_not_computed_over_no_rows(bench, formula, values, s
     assert [row[2] for row in sorted(rows)] == values
 
 
-@not_on("spark", "clickhouse")  # They take no window in a correlated subquery.
+@not_on("spark", "clickhouse", "trino")  # They take no window in a correlated subquery.
 def test_an_aggregate_may_read_an_outer_table_called_i(bench, schema):
     load_keys(bench, "int")
     inner = (

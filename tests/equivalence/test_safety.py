@@ -53,6 +53,7 @@ def sampled_view(bench, name: str = "sampled"):
         duckdb="TABLESAMPLE 50 PERCENT (bernoulli)",
         spark="TABLESAMPLE (50 PERCENT)",
         sqlite="WHERE random() > 0",
+        trino="TABLESAMPLE BERNOULLI (50)",
         clickhouse="WHERE randCanonical() < 0.5",
     )
     return bench.running(f"CREATE {bench.temp} VIEW {name} AS SELECT * FROM t {sample}", f"DROP VIEW {name}")
@@ -139,7 +140,7 @@ def test_a_random_input_over_a_cached_table_is_read_once(bench, schema):
 
 NAMES_A_TYPE = (
     r"gfc: |\btypes?\b|DATATYPE_MISMATCH|CONSTANT"
-    r"|(int|integer) out of range|(function|operator) .*does not exist"
+    r"|(int|integer) out of range|(function|operator) .*does not exist|Cannot cast"
 )
 TIMES = {"date": ["2025-03-28", "2025-03-31"], "int": [0, 30], "decimal(6,2)": ["0.5", "30.5"]}
 TIMES["timestamp"] = TIMES["timestamptz"] = ["2025-03-28 06:00:00.5", "2025-03-31 18:00"]
@@ -187,7 +188,7 @@ STALE = {
     },
 }
 LACKING = {engine: [name for name in STALE if not has(engine, STALE[name][2])] for engine in ENGINES}
-NOT_WORTH_SPARKS_TIME = [name for name in STALE if not re.search("now a decimal|to timestamp$", name)]
+NOT_WORTH_A_SLOW_ENGINE = [name for name in STALE if not re.search("now a decimal|to timestamp$", name)]
 
 
 def stale_case(bench, example: tuple) -> tuple[Case, dict]:
@@ -213,7 +214,7 @@ def test_a_stale_type(bench, example):
     check_stale(bench, f"SELECT * FROM t GAP FILL ({case.clause})", case, schema)
 
 
-@each(STALE, **LACKING | {"spark": NOT_WORTH_SPARKS_TIME})
+@each(STALE, **LACKING | dict.fromkeys(["spark", "trino"], NOT_WORTH_A_SLOW_ENGINE))
 def test_a_stale_type_under_an_aggregate(bench, example):
     case, schema = stale_case(bench, example)
     if result_kind("max", case.table.columns["v"], bench.name) == "numeric":
@@ -223,7 +224,7 @@ def test_a_stale_type_under_an_aggregate(bench, example):
     check_stale(bench, sql, case, schema)
 
 
-@each(STALE, **LACKING | {"spark": NOT_WORTH_SPARKS_TIME})
+@each(STALE, **LACKING | dict.fromkeys(["spark", "trino"], NOT_WORTH_A_SLOW_ENGINE))
 @pytest.mark.parametrize("shape", ["ONE ROW PER BIN", "AGGREGATE (max(v) AS v)"])
 def test_a_stale_type_in_resampling(bench, example, shape):
     case, schema = stale_case(bench, example)
@@ -310,7 +311,7 @@ def test_unlisted_columns_named_like_the_emitted_sql(bench, example, schema):
     bench.check(Case(widened(READINGS), example, listed=widened(LISTED)), form_of(schema))
 
 
-@each(NAMED, spark=list(NAMED)[1:])
+@each(NAMED, spark=list(NAMED)[1:], trino=list(NAMED)[1:])
 def test_listed_columns_named_like_the_emitted_sql(bench, example, schema):
     names = names_in(bench, example, schema, before="AS ")
     names += [f"gf_{number}" for number in range(101, 104)]
@@ -537,6 +538,8 @@ def deadline(bench, seconds: int):
     def stop():
         if bench.name == "spark":
             bench.engine.session.sparkContext.cancelAllJobs()
+        elif bench.name == "trino":
+            bench.engine._cursor.cancel()
         else:
             getattr(bench.engine.connection, bench.pick("interrupt", postgres="cancel"))()
 
@@ -616,7 +619,7 @@ def test_sqlalchemy_binds_only_the_users_parameters(bench, postgres_url, zone, s
 # Very many filled columns
 
 
-@not_on("spark")
+@not_on("spark", "trino")  # They take long to plan these. test_trino.py has the widest that gfc allows.
 @pytest.mark.parametrize(
     ("method", "count"),
     [

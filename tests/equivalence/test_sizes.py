@@ -2,7 +2,7 @@
 
 import pytest
 
-from .bench import on
+from .bench import not_on, on
 from .case import Case
 from .readings import filled
 from .table import Table
@@ -63,6 +63,7 @@ _LITTLE_MEMORY = {
 }
 
 
+@not_on("trino")  # which spills only where the server is set up to
 def test_shuffled_rows_that_spill_to_disk(bench, schema, tmp_path):
     bins, types = 60_001, {name: bench.type_of("bigint") for name in ("k", "n", "v")}
     types["v"] = bench.pick(types["v"], clickhouse="Nullable(Int64)")

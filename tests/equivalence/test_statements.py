@@ -1,5 +1,7 @@
 """The clause works wherever a relation can stand, and the SQL around it keeps its meaning."""
 
+import re
+
 import pytest
 
 from . import clock
@@ -105,10 +107,14 @@ POSITIONS = {
     **{
         engine: ["in a lateral subquery", "over a correlated relation"] for engine in ("sqlite", "clickhouse")
     },
+    trino=["over a correlated relation"],  # It takes no window in a correlated subquery.
     spark=["over a correlated relation", *["beside a recursive CTE"] * (SPARK < (4, 1))],
 )
 def test_position(bench, example, schema):
-    bench.expect(*example, schema)
+    sql, expected = example
+    if bench.name == "trino":
+        sql = sql.replace("LIMIT 1 OFFSET 1", "OFFSET 1 LIMIT 1")
+    bench.expect(sql, expected, schema)
 
 
 @on("spark")
@@ -131,6 +137,7 @@ FILTERS = {
 @each(FILTERS)
 def test_an_outer_filter_changes_nothing_that_is_filled(bench, example, schema):
     condition, keep = example
+    condition = re.sub("'(2025.*?)'", lambda time: bench.time(time[1]), condition)
     bench.expect(f"SELECT * FROM t {GAP_FILL} f WHERE {condition}", FILLED.where(keep), schema)
 
 
@@ -159,6 +166,7 @@ def test_table_function(bench):
         duckdb=("range(0, 5, 2) AS g(n)", "n"),
         spark=("range(0, 5, 2)", "id"),
         clickhouse=("numbers(0, 5, 2)", "number"),
+        trino=("UNNEST(sequence(0, 4, 2)) AS g(n)", "n"),
         sqlite=("json_each('[0, 2, 4]')", "atom"),
     )
     if needs_schema(bench.name):
@@ -190,7 +198,9 @@ def test_view_follows_its_table(bench, schema):
         bench.compile(f"CREATE {bench.temp} VIEW live AS SELECT * FROM t {GAP_FILL}", schema)
     )
     try:
-        if bench.name != "spark":  # where t is a view too
+        if bench.name == "trino":  # whose memory connector cannot delete
+            bench.load(READINGS.where(lambda row: row["k"] in (1, 2)))
+        elif bench.name != "spark":  # where t is a view too
             delete = bench.pick("DELETE FROM t", clickhouse="ALTER TABLE t DELETE")
             bench.engine.execute(f"{delete} WHERE k IS NULL OR k = 3")
         bench.expect("SELECT * FROM live", bench.pick(KEYED, spark=FILLED))
@@ -223,7 +233,7 @@ def test_explain(bench):
     assert bench.pick("Scan", **says) in plan
 
 
-@not_on("spark", "clickhouse")  # which run one statement at a time
+@not_on("spark", "clickhouse", "trino")  # which run one statement at a time
 def test_script_that_makes_its_own_table_and_fills_it_in_place(bench):
     columns = ", ".join(f"{name} {bench.type_of(kind)}" for name, kind in READINGS.columns.items())
     script = f"""

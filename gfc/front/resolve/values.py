@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import pairwise
 
 from gfc.front.follow import types
-from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, unbracket
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, unbracket, walk
 from gfc.front.parse import intervals
 from gfc.front.parse.scan import cut_by_block
 from gfc.front.resolve import times
@@ -35,6 +36,10 @@ def expression(
     for token in tokens:
         if token.kind is Is.BLOCK:
             raise cut_by_block(source, token.start)
+    for token, after in pairwise(walk(tokens)):
+        if token.key in source.syntax.unrepeatable and (after.key == "(" or token.key == "TABLESAMPLE"):
+            message = f"this target computes a value more than once, so it cannot use {token.text} here"
+            raise source.error(token, message, "Store the value in a table, and read it with a subquery.")
     if len(tokens) > 1 or not (tokens[0].kind is Is.PARAMETER or tokens[0].is_jinja):
         # Only here does a compile pay for importing sqlglot.
         from gfc.front.resolve import expressions, portable

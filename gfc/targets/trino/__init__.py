@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from gfc import ir
 from gfc.ir import Kind
 from gfc.plan.clock import Clock
 from gfc.plan.neighbours import RUNNING, Pairs, Search, in_two_passes, pair_up
-from gfc.plan.scope import Scope
+from gfc.plan.scope import Check, Scope
 from gfc.plan.target import JOINING_PASSES, Line, Target
 from gfc.sql.nodes import (
     TRUE,
@@ -18,6 +19,7 @@ from gfc.sql.nodes import (
     Raw,
     bigint,
     call,
+    case,
     cast,
     choose,
     fail,
@@ -77,11 +79,13 @@ class Trino(Target):
         own_type=types.read,
         quoting=Quoting(0),
         has_fixed_clock=True,
+        most_fills=(200, 150),  # The engine turns a step into one Java method, whose size is limited.
         timestamp_types=("TIMESTAMP", "TIMESTAMP"),  # A literal with an offset is zoned.
         text_type="VARCHAR",
         double_type="DOUBLE",
         bare_decimal=(38, 0),
         interval=_interval,
+        unrepeatable=("RANDOM", "RAND", "UUID", "SHUFFLE", "TABLESAMPLE"),
     )
     spelling = Spelling(
         types={Kind.INTEGER: "BIGINT", Kind.FLOAT: "DOUBLE", Kind.TEXT: "VARCHAR"},
@@ -111,6 +115,10 @@ class Trino(Target):
         is_nested = type_.kind in (Kind.OTHER, Kind.UNORDERED)  # The names of its fields may be in any case.
         own = call("typeof", column)
         return (call("lower", own) if is_nested else own).ne(call("typeof", cast(Raw("NULL"), type_.sql)))
+
+    def guard(self, checks: list[Check], type_checks: Sequence[Check] = ()) -> Expr:
+        """Trino would take `fail(...) IS NULL` for true without calling it."""
+        return case(*((fault, fail(message)) for fault, message in (*type_checks, *checks)), otherwise=TRUE)
 
     def cast_like(self, value: Expr, column: Col, kind: Kind, *, or_null: bool = False) -> Expr:
         assert column.type, "the front end asks for it"

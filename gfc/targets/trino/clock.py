@@ -77,7 +77,9 @@ class TrinoClock(Clock):
             return millis * self.per_milli
         # Within a millisecond of 1970, a double holds every digit of a time.
         near_1970 = time - _MILLISECOND * millis
-        seconds = call("to_unixtime", near_1970 if is_zoned else call("with_timezone", near_1970, "UTC"))
+        if not is_zoned:  # With the cast, a stale schema gets as far as its check.
+            near_1970 = call("with_timezone", cast(near_1970, self.type_name), "UTC")
+        seconds = call("to_unixtime", near_1970)
         stamp = millis * self.per_milli + bigint(seconds * (self.per_milli * 1000))
         in_nanos = self.type_name.replace("(10)", "(9)").replace("(11)", "(9)").replace("(12)", "(9)")
         is_finer = in_nanos != self.type_name and cast(time, in_nanos).ne(time)
