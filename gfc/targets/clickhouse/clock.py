@@ -140,6 +140,8 @@ class ClickHouseClock(Clock):
         return micros + self._offset(micros)
 
     def to_instant(self, wall: Expr) -> Expr:
+        if wall == ZERO and not self.zone:  # No zone skipped or repeated this hour.
+            return _micros_of(call("toDateTime64", "1970-01-01", 6, call("timezone")))
         # The next day's offset finds the later instant. If that is before the change, its own offset counts.
         return wall - self._offset(wall - self._offset(wall + DAY))
 

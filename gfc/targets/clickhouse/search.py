@@ -23,7 +23,7 @@ def find_gaps(search: Search) -> Step:
     later = [lookup for lookup in search.lookups if not lookup.is_earlier]
     position, ends_nulls = scope.fresh("row_no"), scope.fresh("follows_null")
 
-    columns = {new: _last(old, earlier) for old, new in search.previous.items()}
+    columns = {new: over(call("lagInFrame", _nullable(old)), earlier) for old, new in search.previous.items()}
     columns |= {
         new: over(call("leadInFrame", _nullable(old)), ahead) for old, new in search.following.items()
     }
