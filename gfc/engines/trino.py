@@ -230,7 +230,7 @@ def _reader(type_: str) -> Callable[[Any], Any] | None:
         "decimal": Decimal,
         "varbinary": b64decode,
         "date": _or_text(date.fromisoformat),
-        "timestamp": base.nine_digits if is_fine else _or_text(_wall_time),
+        "timestamp": _fine_time if is_fine else _or_text(_wall_time),
         "timestamp with time zone": _or_text(_fine_instant if is_fine else _instant),
     }
     return readers.get(name)
@@ -256,5 +256,10 @@ def _instant(text: str) -> datetime:
     return _wall_time(text.removesuffix(" UTC")).replace(tzinfo=timezone.utc)
 
 
+def _fine_time(text: str) -> str:
+    """With nine digits, or more if the value has them."""
+    return base.nine_digits(re.sub(r"(?<=\d{9})0+$", "", text))
+
+
 def _fine_instant(text: str) -> str:
-    return base.nine_digits(text.removesuffix(" UTC")) + "+00:00"
+    return _fine_time(text.removesuffix(" UTC")) + "+00:00"

@@ -112,6 +112,14 @@ class Search:
     def window(self, name: str, order: Iterable[Expr], frame: str = "") -> Expr:
         return window(name, self.keys, order, frame)
 
+    def shielded_keys(self, window: Expr, may_differ: Callable[[Col], Expr]) -> Layer:
+        """For an engine that pushes any filter on a key below a window, even one that tells equal keys apart.
+
+        It cannot where the key comes out of the window.
+        """
+        keys = (key for key in self.keys if isinstance(key, Col) and key.column)
+        return {key: choose(may_differ(key), over(call("lag", key, 0), window), key) for key in keys}
+
     def measure(self, pairs: Step) -> Step:
         return pairs.then("measured", self.about, self.measures)
 

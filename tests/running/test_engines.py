@@ -31,7 +31,7 @@ def python_in_tokyo(monkeypatch):
     time.tzset()
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark"], indirect=True)
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark", "trino"], indirect=True)
 def test_values_come_back_as_loaded(engine, python_in_tokyo):
     columns = types_for(
         engine, z="TIMESTAMP WITH TIME ZONE", t="TIMESTAMP", d="DATE", n="DECIMAL(5,2)", s="VARCHAR"
@@ -47,7 +47,7 @@ def test_values_come_back_as_loaded(engine, python_in_tokyo):
         engine.set_zone("UTC")
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "spark"], indirect=True)
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "spark", "trino"], indirect=True)
 def test_nanoseconds_survive_a_bulk_load(engine):
     late = "2025-01-06 10:00:00.000000001"
     engine.load_from("run_nanos", f"SELECT '{late}'::TIMESTAMP_NS AS t, '' AS s")
@@ -62,7 +62,7 @@ def test_postgres_refuses_nanoseconds(postgres):
         postgres.load_from("run_nanos", "SELECT '2025-01-06 10:00:00.000000001'::TIMESTAMP_NS AS t")
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres"], indirect=True)
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres", "trino"], indirect=True)
 def test_a_result_streams_and_never_ends_early_in_silence(engine):
     engine.load_from("run_many", "SELECT range AS n FROM range(25000)")
     assert [len(batch) for batch in engine.query("SELECT * FROM run_many").batches()] == [10000, 10000, 5000]
@@ -77,7 +77,7 @@ def test_a_result_streams_and_never_ends_early_in_silence(engine):
 
 def test_the_schema_tells_views_from_tables(engine):
     engine.load("run_table", {"n": "int"}, [])
-    engine.execute("CREATE TEMPORARY VIEW run_view AS SELECT 1 AS n")
+    engine.execute(f"CREATE {'TEMPORARY' * (engine.name != 'trino')} VIEW run_view AS SELECT 1 AS n")
     schema = engine.schema()
     engine.execute("DROP VIEW run_view")
     assert [hasattr(schema[name], "is_view") for name in ("run_table", "run_view")] == [False, True]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from gfc.front.lex import names
-from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, word_set
+from gfc.front.lex.source import Is, Source, Token, Tokens, key_at, keys, walk, word_set
 
 _AFTER_TYPE = word_set(
     "AS CHECK COMMENT COMPRESSION CONSTRAINT DEFAULT GENERATED HIDDEN NOT NULL OPTIONS PRIMARY REFERENCES "
@@ -51,7 +53,10 @@ def columns(source: Source, rest: Tokens) -> tuple[dict[str, str], bool]:
     if words[1:2] == ["AS"] and not all(_declared_type(source, each[1:]) for each in definitions):
         return {}, False  # A list of names alone may be shorter than the query's.
     is_complete = "INHERITS" not in words
-    if "PARTITIONED" in words and (group := rest[words.index("PARTITIONED") + 2 :][:1]):
+    # Athena's DDL does not show that an Iceberg table has microseconds. Partitions move none of its columns.
+    texts = (token.text.lower() for token in walk(rest) if token.kind is Is.STRING)
+    is_iceberg = ("table_type", "iceberg") in pairwise(texts)
+    if not is_iceberg and "PARTITIONED" in words and (group := rest[words.index("PARTITIONED") + 2 :][:1]):
         parts = split_columns(group[0].inner)
         if all(len(part) > 1 and part[1].is_name for part in parts):
             definitions += parts
@@ -66,7 +71,9 @@ def columns(source: Source, rest: Tokens) -> tuple[dict[str, str], bool]:
         if first.key == "LIKE" or first.templated or not (first.is_name or first.kind is Is.STRING):
             is_complete = False
             continue
-        found[names.stored(first, source.syntax)] = _declared_type(source, definition[1:])
+        declared = _declared_type(source, definition[1:])
+        is_bare = is_iceberg and declared.lower() == "timestamp"
+        found[names.stored(first, source.syntax)] = "timestamp(6)" if is_bare else declared
     return found, is_complete and bool(found)
 
 

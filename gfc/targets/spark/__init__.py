@@ -33,7 +33,7 @@ from gfc.sql.nodes import (
 )
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling
-from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, over, union, whole
+from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, union, whole
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Quoting, Syntax
 from gfc.targets.spark import types
 from gfc.targets.spark.clock import SparkClock
@@ -164,18 +164,10 @@ class Spark(Target):
         return call("explode_outer", call("sequence", first, last, *[stride] * (stride > 1)))
 
     def find_gaps(self, search: Search) -> Step:
-        def own_keys(window: Expr) -> Layer:
-            """Spark pushes any filter on a key below the window, even one that tells equal keys apart.
+        def may_differ(key: Col) -> Expr:
+            return op("RLIKE", call("typeof", key), "collate|float|double") & (not search.filters_keep_series)
 
-            It cannot where the key comes out of the window.
-            """
-            keys = [key for key in search.keys if isinstance(key, Col) and not search.filters_keep_series]
-            may_differ = (op("RLIKE", call("typeof", key), "collate|float|double") for key in keys)
-            return {
-                key: choose(when, over(call("lag", key, 0), window), key)
-                for key, when in zip(keys, may_differ, strict=True)
-            }
-
+        own_keys = partial(search.shielded_keys, may_differ=may_differ)
         return in_one_window(search, "last({}) IGNORE NULLS", "lead({}) IGNORE NULLS", own_keys)
 
     def check_names(self, scope: Scope, appended: list[Col]) -> None:

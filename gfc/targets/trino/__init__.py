@@ -9,7 +9,7 @@ from functools import partial
 from gfc import ir
 from gfc.ir import Kind
 from gfc.plan.clock import Clock
-from gfc.plan.neighbours import RUNNING, Pairs, Search, in_two_passes, pair_up
+from gfc.plan.neighbours import Search
 from gfc.plan.scope import Check, Scope
 from gfc.plan.target import JOINING_PASSES, Line, Target
 from gfc.sql.nodes import (
@@ -28,12 +28,13 @@ from gfc.sql.nodes import (
 )
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling
-from gfc.sql.steps import Join, Step, Table, over
+from gfc.sql.steps import Join, Step, Table
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Needs, Quoting, Syntax
 from gfc.targets.trino import types
 from gfc.targets.trino.binding import in_a_chain
 from gfc.targets.trino.clock import TrinoClock
 from gfc.targets.trino.linear import exact
+from gfc.targets.trino.search import find_gaps
 
 
 def _interval(count: str, unit: str) -> str | None:
@@ -47,20 +48,6 @@ def _nulls_first(key: Expr, direction: str = "") -> Expr:
     return form(
         f"{{0}} IS NOT NULL, {{0}}{direction}" if may_be_float else f"{{}}{direction} NULLS FIRST", key
     )
-
-
-def _look_further(search: Search, pairs: Pairs, rows: Step) -> Step:
-    """IGNORE NULLS would search a whole run of NULLs again for each row. A running aggregate does not."""
-    for is_earlier, side in ((True, "back"), (False, "ahead")):
-        function, order = ("max_by", "{}") if is_earlier else ("min_by", "{} DESC")
-        so_far = search.window("so_far", [form(order, pairs.position)], RUNNING)
-        found = {
-            lookup.result: over(call(function, lookup.column, lookup.if_known(pairs.position)), so_far)
-            for lookup in pairs.lookups
-            if lookup.is_earlier == is_earlier
-        }
-        rows = rows.then(f"looked_{side}", f"Looks {side} for the nearest row that has a value.", found)
-    return rows
 
 
 class Trino(Target):
@@ -110,11 +97,7 @@ class Trino(Target):
         return types.is_kind(like, *kinds)
 
     def has_other_type(self, column: Col, type_: ir.Type) -> Expr:
-        if type_.kind in (*TIMES, Kind.FLOAT):
-            return call("typeof", column).ne(type_.sql.lower())
-        is_nested = type_.kind in (Kind.OTHER, Kind.UNORDERED)  # The names of its fields may be in any case.
-        own = call("typeof", column)
-        return (call("lower", own) if is_nested else own).ne(call("typeof", cast(Raw("NULL"), type_.sql)))
+        return types.differs(column, type_)
 
     def guard(self, checks: list[Check], type_checks: Sequence[Check] = ()) -> Expr:
         """Trino would take `fail(...) IS NULL` for true without calling it."""
@@ -163,10 +146,7 @@ class Trino(Target):
         return Raw("s.n")
 
     def find_gaps(self, search: Search) -> Step:
-        search.may_store = False
-        return in_two_passes(
-            search, pair_up(search, search.order + search.tie_order, frame=""), _look_further
-        )
+        return find_gaps(search)
 
 
 TARGET = Trino()

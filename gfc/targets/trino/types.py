@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gfc.ir import Kind, Type
-from gfc.sql.nodes import Expr, Raw, Text, call, choose, form, text
+from gfc.sql.nodes import NULL, Col, Expr, Raw, Text, call, cast, choose, expr, form, text
 from gfc.syntax import TIMES
 
 _TIMESTAMP = re.compile(r"timestamp(tz)? ?(?:\( ?(\d\d?) ?\))?( with(?:out)? time zone)?")
@@ -48,6 +48,27 @@ def is_kind(like: Expr, *kinds: Kind) -> Expr:
     names = "|".join(_PATTERNS[kind] for kind in kinds)
     own = call("typeof", like)
     return own.eq(names) if names.isalpha() else call("regexp_like", own, f"^({names})$")
+
+
+def _name_of(column: Expr) -> Expr:
+    """Only of a NULL does the engine work out the type's name as it plans."""
+    return call("typeof", call("if", False, column))
+
+
+def has_several_spellings(column: Col) -> Expr:
+    """Whether two equal values may differ, as 0 and -0 do, or one instant in two zones."""
+    pattern = "real|double|zone"
+    if column.type:
+        return expr(bool(re.search(pattern, column.type.sql.lower())))
+    return call("regexp_like", _name_of(column), pattern)
+
+
+def differs(column: Expr, type_: Type) -> Expr:
+    own = _name_of(column)
+    if type_.kind in (*TIMES, Kind.FLOAT):
+        return own.ne(type_.sql.lower())
+    is_nested = type_.kind in (Kind.OTHER, Kind.UNORDERED)  # The names of its fields may be in any case.
+    return (call("lower", own) if is_nested else own).ne(call("typeof", cast(NULL, type_.sql)))
 
 
 def try_cast(value: Expr, type_name: str) -> Expr:
