@@ -16,10 +16,10 @@ def compile(
 ) -> str:
     """Returns `sql` with each GAP FILL clause replaced by plain SQL for `target`.
 
-    `target` is "postgres" (the default), "duckdb", "sqlite" or "spark". `schema` is optional: DDL as text,
-    `{table: {column: type}}`, or an open connection, whose engine is then the target. With
-    `from_dialect="spark"`, the SQL around the clauses is Spark's, and is translated too. Raises CompileError
-    for any mistake in the input.
+    `target` is "postgres" (the default), "duckdb", "sqlite", "spark", "clickhouse" or "trino".
+    `schema`, which only the last two need, is DDL as text, `{table: {column: type}}`, or an open connection,
+    whose engine is then the target. With `from_dialect="spark"`, the SQL around the clauses is Spark's, and
+    is translated too. Raises CompileError for any mistake in the input.
     """
     from gfc import compiler
 

@@ -78,6 +78,7 @@ class Syntax:
     bare_decimal: tuple[int, int] | None = None  # the precision and scale that DECIMAL alone has
     # Where the engine computes a clause's value again for each reader: what would then give another result.
     unrepeatable: tuple[str, ...] = ()
+    adds_days: bool = True  # `current_date - 7` is a date
     # The literal for a number of months, days or seconds, or None if the engine's intervals cannot hold it.
     interval: Callable[[str, str], str | None] = lambda count, unit: f"INTERVAL '{count} {unit}s'"
     multiplied: str = "(({factor}) * {interval})"

@@ -6,6 +6,8 @@ import pytest
 import sqlglot
 
 import gfc
+from gfc import targets
+from gfc.engines.base import View
 
 DOUBLE = "double precision"
 SCHEMA = {
@@ -30,9 +32,12 @@ QUERIES = [
          FILL (a LINEAR, b LINEAR, c LINEAR, d LINEAR, e LINEAR))""",
 ]
 BUDGETS = {"postgres": 890, "duckdb": 1080, "sqlite": 1890, "spark": 790}
+BUDGETS |= {"trino": 620}
 
 
 @pytest.mark.parametrize(("target", "budget"), BUDGETS.items())
 def test_the_mean_number_of_tokens_is_within_the_budget(target, budget):
-    compiled = (gfc.compile(query, target, schema) for query in QUERIES for schema in (SCHEMA, None))
+    views = {name: View(columns) for name, columns in SCHEMA.items()}  # for a target that needs a schema
+    schemas = SCHEMA, views if targets.load(target).syntax.needs else None
+    compiled = (gfc.compile(query, target, schema) for query in QUERIES for schema in schemas)
     assert geometric_mean(len(sqlglot.tokenize(sql, read=target)) for sql in compiled) <= budget

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--schema", metavar="FILE.sql", help="DDL of the tables, for earlier errors and tighter SQL"
     )
     known.add_argument(
-        "--db", help="read the schema, and the target, from a SQLite or DuckDB file or a Postgres URL"
+        "--db", help="read the schema, and the target, from a SQLite or DuckDB file or a server's URL"
     )
     parser.add_argument(
         "--from",

@@ -31,7 +31,10 @@ examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add_inputs(parser)
-    parser.add_argument("--db", help="a SQLite or DuckDB file, a postgresql:// URL or a Spark sc:// URL")
+    parser.add_argument(
+        "--db",
+        help="a SQLite or DuckDB file, or a URL: postgresql://, sc:// (Spark), clickhouse://, trino://",
+    )
     parser.add_argument(
         "--engine", metavar="E", help=f"{', '.join(ENGINES)} (default: that of --db, or duckdb)"
     )

@@ -1,4 +1,4 @@
-"""The interface that the four adapters share."""
+"""The interface that the adapters share."""
 
 from __future__ import annotations
 

@@ -95,9 +95,7 @@ def test_scalar_subqueries_as_origin_bounds_and_constant(bench, example, schema)
 
 def test_the_last_seven_days(bench, schema):
     week_ago, today = bench.pick(
-        ("current_date - 7", "current_date"),
-        sqlite=("date('now', '-7 days')", "date()"),
-        trino=("current_date - INTERVAL 7 DAYS", "current_date"),
+        ("current_date - 7", "current_date"), sqlite=("date('now', '-7 days')", "date()")
     )
     bench.load(Table.of({"ts": "date"}, [["2000-01-01"]]))
     clause = f"ORDER BY ts BIN WIDTH INTERVAL 1 DAY FROM {week_ago} TO {today}"

@@ -49,7 +49,19 @@ def _respell_typed(source: Source, tokens: Tokens, index: int, in_query: bool) -
     elif found := interval_at(source, tokens, index, in_query):
         amount, end = found
         source.replace(token.start, tokens[end - 1].end, _spell(source, token, amount))
+    elif not source.syntax.adds_days and _counts_days(tokens, index):
+        source.replace(token.start, token.end, _spell(source, token, Amount(days=Fraction(token.text))))
     return max(end, index + 1)
+
+
+def _counts_days(tokens: Tokens, index: int) -> bool:
+    """Whether a whole number stands here that moves current_date or a DATE literal."""
+    before = keys(tokens[max(index - 3, 0) : index])
+    is_date = before[-2:-1] == ["CURRENT_DATE"] or (
+        before[-3:-2] == ["DATE"] and _is_string(tokens, index - 2)
+    )
+    is_term = before[-1:] in (["+"], ["-"]) and key_at(tokens, index + 1) not in ("*", "/", "%")
+    return is_date and is_term and tokens[index].kind is Is.NUMBER and tokens[index].text.isdigit()
 
 
 def interval_at(source: Source, tokens: Tokens, index: int, in_query: bool) -> tuple[Amount, int] | None:

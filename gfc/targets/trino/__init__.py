@@ -71,6 +71,7 @@ class Trino(Target):
         text_type="VARCHAR",
         double_type="DOUBLE",
         bare_decimal=(38, 0),
+        adds_days=False,
         interval=_interval,
         unrepeatable=("RANDOM", "RAND", "UUID", "SHUFFLE", "TABLESAMPLE"),
     )
