@@ -182,7 +182,17 @@ class Axis:
         start, rest = clock.in_ticks(origin)
         # An origin that is finer than the column has failed a check.
         near = Moment(once("origin", start), rest if clock.has_rests else ZERO)
-        return Even(near, once("bin_width", clock.in_ticks(size).tick))
+        return self._even(near, clock.in_ticks(size).tick)
+
+    def _even(self, origin: Moment, bin_width: Expr) -> Even:
+        """Where the engine's times have a beginning, counts the bins from before that."""
+        earliest = self.clock.earliest and self.clock.in_ticks(Moment(Number(-self.clock.earliest))).tick
+        if not (isinstance(earliest, Number) and isinstance(bin_width, Number)) or self.clock.has_fine_bins:
+            return Even(origin, once("bin_width", bin_width))
+        lead = (earliest.value // bin_width.value + 3) * bin_width.value
+        tick = origin.tick - lead
+        self.scope.legend[-tick.value if isinstance(tick, Number) else lead] = "keeps the count above zero"
+        return Even(origin._replace(tick=tick), bin_width, is_earliest=True)
 
     def limit(self, length: Length | None, label: str) -> Callable[[Moment, Moment], Expr]:
         """Returns a test of whether two moments, in order, are at most `length` apart."""

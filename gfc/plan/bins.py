@@ -36,7 +36,8 @@ def search_in(readings: Readings, rows: Step, *marks: Expr, may_lack_time: bool 
     """Sorts `rows` by time, then by `marks`, then as the clause orders rows that share a time."""
     clause, stamp = readings.clause, readings.stamp
     keys: list[Expr] = [*readings.keys, *[stamp.is_null()] * readings.carries_rows]
-    order = [ascending(key, may_be_null=may_lack_time) for key in (*readings.clock.sort_keys(stamp), *marks)]
+    by_time = [stamp] if readings.counts_bins else readings.clock.sort_keys(stamp)
+    order = [ascending(key, may_be_null=may_lack_time) for key in (*by_time, *marks)]
     tied = [fill.column for fill in clause.fills if fill.method.reads_neighbours]
     tied += [fill.column for fill in clause.fills if clause.one_row_per_bin and fill.column not in tied]
     if clause.aggregates:
@@ -46,7 +47,9 @@ def search_in(readings: Readings, rows: Step, *marks: Expr, may_lack_time: bool 
     if clause.tie_break and tied:  # whoever orders ties expects them, and then one sort is the cheapest
         order, ties = [*order, *map(_sort_key, clause.tie_break), *ties], []
     may_store = not readings.passes_filters
-    return Search(readings.scope, rows, keys, stamp, order, ties, may_store, clause.filters_keep_series)
+    return Search(
+        readings.scope, rows, keys, stamp, order, ties, may_store, readings.source, clause.filters_keep_series
+    )
 
 
 def _sort_key(key: SortKey) -> Expr:

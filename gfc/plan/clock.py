@@ -76,6 +76,7 @@ class Clock(ABC):
     counts_days = False
     has_rests = False  # a row's time may lie between two ticks
     is_costly = False  # to stamp a time
+    earliest: int | None = None  # a microsecond days before any time, yet far from the limit of 64 bits
 
     def __init__(self, scope: Scope, time: Col, grid: ir.Grid) -> None:
         self.scope, self.time, self.type = scope, time, time.type

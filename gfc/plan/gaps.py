@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from gfc import ir
+from gfc.ir import Method
 from gfc.plan.axis import BOUNDS
 from gfc.plan.bins import Bins, Series, ask_for_values, search_in
 from gfc.plan.clock import Moment, PerGap, either
 from gfc.plan.grids import Even
-from gfc.plan.neighbours import Search
+from gfc.plan.neighbours import Search, is_missing
 from gfc.plan.readings import Readings
+from gfc.plan.scope import column_of
 from gfc.sql.nodes import (
     FALSE,
     NULL,
     TRUE,
     ZERO,
+    Col,
     Expr,
+    all_of,
     call,
     case,
     choose,
     columns_in,
+    expr,
     named,
     once,
     op,
     rewrite,
 )
 from gfc.sql.steps import Step, union
+
+
+class _Bounds(NamedTuple):
+    start: Moment | None
+    end: Moment | None
+    low: Expr | None  # the first bin between them
+    high: Expr | None
 
 
 def between_rows(readings: Readings) -> Bins:
@@ -36,7 +50,8 @@ def between_rows(readings: Readings) -> Bins:
         rows = union("padded", about, rows.branch(), Step(columns={readings.stamp: NULL}))
     search = search_in(readings, rows, may_lack_time=has_blank)
     sides, first_tied = ask_for_values(readings, search)
-    series = _measure(readings, search, has_blank)
+    bounds = _bounds(readings)
+    series = _measure(readings, search, bounds, has_blank)
     gaps = readings.target.find_gaps(search).then("per_gap", "Computes what the bins of a gap share.")
 
     number: Expr = series.number
@@ -45,22 +60,44 @@ def between_rows(readings: Readings) -> Bins:
     # The fence also keeps an outer filter from being pushed below the windows.
     rows, at = series.with_starts(readings.fence(series.expand(gaps)), number)
     per_bin = {series.number} | columns_in(at.tick)
-    bins = Bins(rows, number, at, _computed_in(readings, gaps), per_bin, sides, first_tied)
+    groups = _complete_groups(readings, series.number, at, bounds) if readings.returns_groups else None
+    bins = Bins(rows, number, at, _computed_in(readings, gaps, groups), per_bin, sides, first_tied)
     is_wanted = readings.grid.exists(number, at)
     if readings.carries_rows:
         bins.is_added = ~number.is_null()
+    is_at_own = number.eq(readings.stamp) if readings.counts_bins else at.equals(readings.moment)
     if clause.one_row_per_bin:
-        bins.is_at_own = at.equals(readings.moment)
-        bins.has_row = call("coalesce", bins.is_at_own, FALSE) if has_blank else bins.is_at_own
-    elif clause.end is not None:
-        is_wanted &= ~at.equals(readings.moment)
+        bins.is_at_own = is_at_own
+        bins.has_row = call("coalesce", is_at_own, FALSE) if has_blank else is_at_own
     if clause.end is not None:
+        is_wanted &= ~((bins.has_row if clause.one_row_per_bin else is_at_own) & _is_returned(readings))
         bins.is_past_own = readings.moment.precedes(at)
     bins.rows = rows.filtered(~bins.is_added | is_wanted)
+    if groups:
+        about = "Adds the groups that have all their values."
+        bins.rows = union("all_bins", about, bins.rows.branch(), groups)
     return bins
 
 
-def _computed_in(readings: Readings, gaps: Step) -> PerGap:
+def _is_returned(readings: Readings) -> Expr:
+    """Whether a row goes to the result as it is, and so does not add the bin at its own time."""
+    if not readings.returns_groups:
+        return expr(readings.is_plain)
+    filled = (column_of(fill.column) for fill in readings.clause.fills if fill.method is not Method.NULL)
+    return all_of(~is_missing(column) for column in filled)
+
+
+def _complete_groups(readings: Readings, number: Col, at: Moment, bounds: _Bounds) -> Step:
+    own, where = readings.place.holding, _is_returned(readings)
+    if bounds.low:
+        where &= own >= bounds.low
+    if bounds.high:
+        where &= own <= bounds.high
+    starts = {at.tick: readings.moment.tick} if isinstance(at.tick, Col) else {}
+    return readings.rows.branch(starts | {number: own}, where)
+
+
+def _computed_in(readings: Readings, gaps: Step, groups: Step | None) -> PerGap:
     values: dict[Expr, Expr] = {}
 
     def per_gap(name: str, value: Expr) -> Expr:
@@ -68,16 +105,18 @@ def _computed_in(readings: Readings, gaps: Step) -> PerGap:
             return value
         column = readings.scope.fresh(name)
         readings.fence(gaps).columns[column] = values[column] = named(column.sql, rewrite(value, values.get))
+        if groups and columns_in(values[column]) == {readings.time}:  # it says how to spell a time
+            groups.columns[column] = values[column]
         return column
 
     return per_gap
 
 
-def _measure(readings: Readings, search: Search, has_blank: bool) -> Series:
+def _measure(readings: Readings, search: Search, bounds: _Bounds, has_blank: bool) -> Series:
     """Tells the search which bins each row owns."""
     clause, grid, own = readings.clause, readings.grid, readings.place
     first_bin, last_bin = readings.scope.fresh("first_bin"), readings.scope.fresh("last_bin")
-    first, last, is_short = _span(readings, search, has_blank)
+    first, last, is_short = _span(readings, search, bounds, has_blank)
     search.about = "Numbers the first and the last bin that each row must add."
     if readings.carries_rows:
         first, last = named("first_added", first), named("last_added", last)
@@ -87,31 +126,34 @@ def _measure(readings: Readings, search: Search, has_blank: bool) -> Series:
     else:
         last, search.is_gap = choose(is_short, last), first_bin <= last_bin
         search.about += " A gap that is too long has no last bin." * (is_short != TRUE)
-    search.measures, search.last_bin = {first_bin: first, last_bin: last}, last_bin
+    search.measures, search.first_bin = {first_bin: first, last_bin: last}, first_bin
+    search.reads_own = clause.one_row_per_bin or clause.end is not None
 
     def is_on_start(number: Expr) -> Expr:
         return number.ne(own.before) if grid.is_costly else grid.start(number).equals(readings.moment)
 
-    if readings.is_plain and clause.end is None and not readings.carries_rows:
+    if readings.returns_groups:
+        search.place = own.holding, lambda _: _is_returned(readings)
+    elif readings.is_plain and not readings.carries_rows:
         search.place = own.holding, is_on_start
+    elif not clause.aggregates:
+        search.crowds = own.holding
     series = Series(readings, first_bin, last_bin, _most_bins(clause))
     search.cut, search.is_long, search.uncut = series.cut, series.is_long, {series.chunk: first_bin}
     return series
 
 
-def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Expr, Expr]:
+def _span(readings: Readings, search: Search, bounds: _Bounds, has_blank: bool) -> tuple[Expr, Expr, Expr]:
     """The first and the last bin that a row owns, and whether MAX GAP allows them."""
     clause, grid, stamp, own = readings.clause, readings.grid, readings.stamp, readings.place
-    start, end = _bounds(readings)
+    start, end, low, high = bounds
     previous, following = search.previous_of(stamp), readings.scope.fresh(f"next_{stamp.sql}")
     search.following[stamp] = following
     is_first, is_last = previous.is_null(), following.is_null()
-    low = start and once("from_bin", grid.place(start).before + 1)
-    high = end and once("to_bin", grid.place(end).before)
     is_within = readings.limit(clause.max_gap, "MAX GAP")
 
     first, last = call("coalesce", search.on_previous(own.holding) + 1, low or own.holding), own.before
-    before = readings.clock.moment(previous)
+    before = readings.moment_of(previous)
     if (
         isinstance(grid, Even)
         and grid.origin.rest == ZERO
@@ -132,7 +174,8 @@ def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Ex
         is_tied = clause.one_row_per_bin and not clause.aggregates and previous.eq(stamp)
         first, is_short = choose(~is_short | is_tied, own.before + 1, first), TRUE
     if clause.one_row_per_bin:
-        last = choose(not clause.aggregates and following.eq(stamp), own.before, own.holding)
+        is_passed_over = _is_returned(readings) if clause.aggregates else following.eq(stamp)
+        last = choose(is_passed_over, own.before, own.holding)
     if end and high:
         last = choose(is_last & is_within(readings.moment, end), high, op("least", last, high))
     if low:
@@ -143,7 +186,7 @@ def _span(readings: Readings, search: Search, has_blank: bool) -> tuple[Expr, Ex
     return first, last, is_short
 
 
-def _bounds(readings: Readings) -> tuple[Moment | None, Moment | None]:
+def _bounds(readings: Readings) -> _Bounds:
     clause, scope, found = readings.clause, readings.scope, list[Moment | None]()
     for point, (name, label) in zip((clause.start, clause.end), BOUNDS, strict=True):
         moment = None
@@ -157,7 +200,8 @@ def _bounds(readings: Readings) -> tuple[Moment | None, Moment | None]:
     }
     if start and end and offsets != {None}:  # the front end has compared two local times
         scope.check(end.precedes(start), "FROM is after TO")
-    return start, end
+    low = start and once("from_bin", readings.grid.place(start).before + 1)
+    return _Bounds(start, end, low, end and once("to_bin", readings.grid.place(end).before))
 
 
 def _most_bins(clause: ir.GapFill) -> int | None:

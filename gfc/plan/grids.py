@@ -48,19 +48,24 @@ class Even(Grid):
 
     is_costly = False
 
-    def __init__(self, origin: Moment, bin_width: Expr) -> None:
+    def __init__(self, origin: Moment, bin_width: Expr, *, is_earliest: bool = False) -> None:
         self.origin, self.bin_width = origin, bin_width
+        self.is_earliest = is_earliest  # no time lies before the origin, so a plain division rounds down
+
+    def _divided(self, offset: Expr) -> Expr:
+        return offset // self.bin_width if self.is_earliest else floor_div(offset, self.bin_width)
 
     def place(self, moment: Moment) -> Place:
         offset, rest = moment.tick - self.origin.tick, self.origin.rest
         holding = named("from_origin", offset - one_if_less(moment.rest, rest))
         before = named("just_before", offset - 1 + one_if_less(rest, moment.rest))
-        return Place(floor_div(holding, self.bin_width), floor_div(before, self.bin_width))
+        return Place(self._divided(holding), self._divided(before))
 
     def floor(self, moment: Moment) -> Moment:
-        offset = moment.tick - self.origin.tick - one_if_less(moment.rest, self.origin.rest)
-        past_start = floor_mod(offset, self.bin_width) + one_if_less(moment.rest, self.origin.rest)
-        return Moment(named("bin_tick", moment.tick - past_start), self.origin.rest)
+        is_early = one_if_less(moment.rest, self.origin.rest)
+        offset = moment.tick - self.origin.tick - is_early
+        past_start = offset % self.bin_width if self.is_earliest else floor_mod(offset, self.bin_width)
+        return Moment(named("bin_tick", moment.tick - (past_start + is_early)), self.origin.rest)
 
     def start(self, number: Expr) -> Moment:
         return Moment(named("start_tick", number * self.bin_width + self.origin.tick), self.origin.rest)

@@ -58,6 +58,7 @@ class Search:
     order: list[Expr]
     tie_order: list[Expr]  # what orders rows that are equal by `order`
     may_store: bool
+    source: Step | None  # has the keys of `rows`, if it is cheap to read again and then gives the same rows
     filters_keep_series: bool  # equal keys are alike, so an outer filter on them keeps or drops whole series
     lookups: list[Lookup] = field(default_factory=list)
     numbers: set[Col] = field(default_factory=set)  # the columns that LINEAR fills
@@ -65,11 +66,13 @@ class Search:
     following: dict[Col, Col] = field(default_factory=dict)
     measures: dict[Col, Expr] = field(default_factory=dict)  # computed from those two
     about: str = "Marks the rows that lack a value."  # the comment on `measures`
-    last_bin: Col | None = None  # one of `measures`; a row where it is NULL is no gap
+    first_bin: Col | None = None  # one of `measures`
+    reads_own: bool = False  # a row's bins may lie at or after its time, and so take its own values
     is_gap: Expr = TRUE
     # Where only the rows beside a gap matter: each row's bin, and a test of whether it is on that bin's
     # start. Other rows may then be dropped unsorted.
     place: tuple[Expr, Callable[[Expr], Expr]] | None = None
+    crowds: Expr | None = None  # each row's bin, where only the first and last values in a bin matter
     is_long: Expr = FALSE
     cut: Callable[[Step], Step] = lambda step: step  # cuts long gaps into chunks
     uncut: dict[Col, Expr] = field(default_factory=dict)  # the columns of `cut`, for a gap that is not long

@@ -17,7 +17,8 @@ def in_ranges(readings: Readings, subquery: str) -> Bins:
     series = Series(readings, first, last)
     rows, at = series.with_starts(series.expand(series.cut(ranges)), series.number)
     is_bin, row_at = scope.fresh("is_bin"), scope.fresh("row_at")
-    bins = rows.branch({stamp: clock.stamp_of(at), is_bin: TRUE}, readings.grid.exists(series.number, at))
+    own_stamp = series.number if readings.counts_bins else clock.stamp_of(at)
+    bins = rows.branch({stamp: own_stamp, is_bin: TRUE}, readings.grid.exists(series.number, at))
     about = "The input rows and the bins. A bin is sorted after the rows at its time."
     mixed = union("mixed", about, readings.rows.branch({is_bin: FALSE, row_at: stamp}), bins)
     search = search_in(readings, mixed, is_bin)
@@ -26,8 +27,8 @@ def in_ranges(readings: Readings, subquery: str) -> Bins:
     search.may_store, search.is_gap = False, is_bin | readings.carries_rows
 
     has_row = call("coalesce", previous.eq(stamp), FALSE)
-    before = either(previous.is_null(), start, clock.moment(previous))
-    after = either(following.is_null(), end, clock.moment(following))
+    before = either(previous.is_null(), start, readings.moment_of(previous))
+    after = either(following.is_null(), end, readings.moment_of(following))
     is_short = readings.limit(clause.max_gap, "MAX GAP")(before, after)
     is_wanted = has_row | is_short if clause.one_row_per_bin else ~has_row & is_short
     is_input = ~is_bin & readings.carries_rows

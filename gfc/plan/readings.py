@@ -14,7 +14,7 @@ from gfc.plan.narrow import narrowed
 from gfc.plan.reach import Reach
 from gfc.plan.scope import Check, Scope, column_of
 from gfc.plan.target import Target
-from gfc.sql.nodes import ZERO, Col, Expr, Raw, call, form, named, once
+from gfc.sql.nodes import ZERO, Col, Expr, Raw, call, form, in_place, named, once
 from gfc.sql.steps import STAR, Ref, Step, Table, star_of
 
 
@@ -50,13 +50,27 @@ class Readings:
         self.axis = Axis(scope, target, self.time, clause.grid)
         self.clock, self.grid = self.axis.clock, self.axis.grid
         self.zero: Expr = ZERO  # the tick that stamps count from
-        if isinstance(self.grid, Even) and self.grid.origin.tick.args and not self.clock.has_rests:
-            # Later steps then need not mention an origin that only the engine knows.
-            self.zero, self.grid = self.grid.origin.tick, Even(Moment(ZERO), self.grid.bin_width)
-        self.stamp = scope.fresh(f"{scope.stem(self.time)}_tick")
-        self.moment = self.clock.moment(self.stamp)
+        if (
+            isinstance(grid := self.grid, Even)
+            and not self.clock.has_rests
+            and (grid.origin.tick.args or grid.is_earliest)
+        ):
+            # Later steps then need not mention an origin that is long to write.
+            self.zero, self.grid = (
+                grid.origin.tick,
+                Even(Moment(ZERO), grid.bin_width, is_earliest=grid.is_earliest),
+            )
+        # A group's stamp is the number of its bin, where that is cheap to turn into a time.
+        self.counts_bins = bool(clause.aggregates) and not self.grid.is_costly
+        self.stamp = scope.fresh("own_bin" if self.counts_bins else f"{scope.stem(self.time)}_tick")
+        self.moment = self.moment_of(self.stamp)
+        # A group that has all its values is returned as it is. That reads the groups twice.
+        self.returns_groups = bool(clause.aggregates and target.can_store) and not (
+            clause.for_each or self.passes_filters
+        )
         self.row = scope.fresh("input_row")  # all of an input row, where its columns are unknown
         scope.near = narrowed(Reach(clause, target, self.axis), self.passes_filters)
+        self.source = scope.near if relation.is_table or scope.input.is_stored else None
         self.checked = Step("checked", "Fails if a check does.", scope.read_near(self.columns))
         self.rows, self.place = self._groups() if clause.aggregates else self._rows()
 
@@ -96,7 +110,7 @@ class Readings:
             packed = {self.row: self.target.whole_row(star_of(self.scope.read()))}
             about = "Packs each input row into one value."
             rows.source = Step("rows", about, rows.source, packed, is_sealed=True)
-        start = "the origin" if self.zero != ZERO else "1970" if self.axis.is_time else "zero"
+        start = "a bin's start" if self.zero != ZERO else "1970" if self.axis.is_time else "zero"
         rows = rows.then("readings", f"Counts each time in {clock.unit} from {start}.")
         rows.columns[self.stamp] = clock.stamp() - self.zero
         if sample := clock.sample(self.time):
@@ -111,7 +125,7 @@ class Readings:
 
     def _groups(self) -> tuple[Step, Place]:
         scope, clock, alias = self.scope, self.clock, self.clause.relation.label or ""
-        number = scope.fresh("own_bin")
+        number = self.stamp if self.counts_bins else scope.fresh("own_bin")
         about, source = (
             f"Aggregates each bin. Times count in {clock.unit}.",
             scope.read_near(self.columns, alias),
@@ -132,9 +146,22 @@ class Readings:
             scope.blanks[column_of(aggregate.column)] = scope.over_no_rows(aggregate.sql, alias, ending)
             scope.aggregates.add(column_of(aggregate.column))
         self.checked.source = groups
-        stamp = clock.stamp_of(self.grid.start(number))
-        rows = self.checked.then("readings", "Gives each group the start of its bin.", {self.stamp: stamp})
-        return (self.fence(rows) if self.grid.is_costly else rows), Place(number, number - 1)
+        rows = self.checked
+        if not self.counts_bins:
+            stamp = clock.stamp_of(self.grid.start(number))
+            rows = self.fence(
+                rows.then("readings", "Gives each group the start of its bin.", {self.stamp: stamp})
+            )
+        if self.returns_groups:
+            self.source = groups if self.counts_bins else rows
+            self.source.is_stored = True
+        return rows, Place(number, number - 1)
+
+    def moment_of(self, stamp: Expr) -> Moment:
+        if not self.counts_bins:
+            return self.clock.moment(stamp)
+        start = self.grid.start(stamp)
+        return start._replace(tick=in_place(start.tick))
 
     def guard(self) -> Expr:
         """A condition that runs the checks made since the last call."""

@@ -43,7 +43,7 @@ def _earlier(readings: Readings, bins: Bins, column: Col) -> tuple[Expr, Moment]
     is_own = (bins.is_at_own | bins.is_past_own) & ~is_missing(column)
     before, before_at, _, _ = bins.sides[column]
     stamp = named(f"{readings.scope.stem(column)}_since", choose(is_own, readings.stamp, before_at))
-    return choose(is_own, column, before), readings.clock.moment(stamp)
+    return choose(is_own, column, before), readings.moment_of(stamp)
 
 
 def _at_time(
@@ -65,7 +65,7 @@ def _value(readings: Readings, bins: Bins, fill: ir.Fill) -> Expr:
     is_within = readings.limit(fill.within, "WITHIN")
     before, before_at, after, after_at = bins.sides[column]
     earlier, since = _earlier(readings, bins, column)
-    until = readings.clock.moment(after_at)
+    until = readings.moment_of(after_at)
     forward = choose(is_within(since, at), earlier)
     backward = case((bins.is_past_own, NULL), (is_within(at, until), after))
     if fill.method is Method.FFILL:
@@ -78,7 +78,7 @@ def _value(readings: Readings, bins: Bins, fill: ir.Fill) -> Expr:
         is_nearer = _distance(readings, since, at, scale) <= _distance(readings, at, until, scale)
         return choose(bins.is_past_own | after_at.is_null() | is_nearer, forward, backward)
 
-    start = readings.clock.moment(before_at)
+    start = readings.moment_of(before_at)
     return case(
         (bins.is_at_own & ~column.is_null(), column),
         (start.equals(at) if readings.looks_at_time else FALSE, before),

@@ -411,7 +411,17 @@ def _arithmetic(name: str, left: Expr, right: Expr) -> Expr | None:
     product = left.args[0] if type(left) is Named else left
     if name in ("mod", "div") and _is_op(product, "*") and product.args[1] % right == ZERO:
         return ZERO if name == "mod" else product.args[0] * (product.args[1] // right)
+    if (
+        name in ("mod", "div")
+        and _is_op(product, "+", "-")
+        and all(_divides(right, arg) for arg in product.args)
+    ):
+        return ZERO if name == "mod" else product.with_args(tuple(arg // right for arg in product.args))
     return Op(name, args=(left, right))
+
+
+def _divides(number: Number, value: Expr) -> bool:
+    return value % number == ZERO
 
 
 def walk(*roots: Expr, into: Callable[[Expr], bool] = lambda _: True) -> Iterator[Expr]:

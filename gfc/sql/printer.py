@@ -60,7 +60,7 @@ class Spelling:
     escape: Callable[[str], str] = _quoted
     string_mark: Callable[[str], str] = lambda _: ""  # stands before the opening quote
     stored: str = "MATERIALIZED "
-    repeated: str = "NOT MATERIALIZED "  # for a CTE that may run for each of its readers
+    repeated: str = "NOT MATERIALIZED "  # for a CTE that may run once for each of several readers, or of theirs
     feeding: str = ""  # for a CTE with one reader, which leads to one with several
     fence: str = ""
     keeps_unread_columns: bool = False  # a fenced step computes every column that `*` gives it
@@ -80,6 +80,10 @@ def print_query(query: Query, spelling: Spelling, new_line: str) -> str:
     steps, taken = in_order(query.result), set[str]()
     readers = Counter(each for step in steps for each in step.inputs())
     feeding = {each for step in steps if readers[step] > 1 for each in in_order(step)}
+    repeated = set[Step]()
+    for step in reversed(steps):
+        if not step.is_stored and (readers[step] > 1 or step in repeated):
+            repeated |= {step, *step.inputs()}
     printer = _Printer(spelling, query.legend)
     printer.names = {step: free_name(query.prefix + step.role, taken) for step in steps if step.role}
 
@@ -90,7 +94,7 @@ def print_query(query: Query, spelling: Spelling, new_line: str) -> str:
         return bracketed("WITH", line, *between(ctes, ",", line), line, *result)
 
     def cte(step: Step) -> Group:
-        usual = spelling.repeated if readers[step] > 1 else spelling.feeding * (step in feeding)
+        usual = spelling.repeated if step in repeated else spelling.feeding * (step in feeding)
         heading = f"{printer.names[step]} AS {spelling.stored if step.is_stored else usual}"
         before, _, after = step.wrapper.partition("{}")
         body = Group(before, with_steps(step.inner, step), after) if step.inner else printer.query(step)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 from gfc.ir import Kind
 from gfc.plan.neighbours import RUNNING, Pairs, Search, in_two_passes, is_missing, pair_up
-from gfc.sql.nodes import Col, Expr, Raw, all_of, call, choose, form, listed, op
-from gfc.sql.steps import Join, Ref, Step, Table, ascending, over, union
+from gfc.sql.nodes import NULL, Col, Expr, Raw, all_of, call, choose, form, listed, op
+from gfc.sql.steps import Join, Ref, Step, Table, ascending, over, scalar, union
 
 _FIXED_SIZE = (
     Kind.INTEGER,
@@ -23,9 +23,11 @@ _MOST_TIE_KEYS = 20  # each column's aggregate repeats them all
 
 
 def find_gaps(search: Search) -> Step:
-    is_thinned = search.place is not None
+    is_thinned = bool(search.place or search.crowds)
     if search.place and search.searched:  # without values, a row is cheap to sort
         _thin(search, *search.place)
+    elif search.crowds:
+        _thin_crowds(search, search.crowds)
     # A key of varying size slows the whole sort, although few rows share a time.
     varies = any(
         not (each.type.kind in _FIXED_SIZE if each.type else each in search.numbers)
@@ -94,17 +96,41 @@ def _thin(search: Search, holding: Expr, is_on_start: Callable[[Expr], Expr]) ->
     )
     search.rows.joins.append(_joined(blocks, "m", keys | {block: block}, search.keys))
     search.rows.where = call("coalesce", op("&", marks[1], down(bit, 2)), 0).eq(0)
-    assert search.last_bin
-    search.measures[search.last_bin] = choose(~no_gap, search.measures[search.last_bin])
+    assert search.first_bin
+    first = search.measures[search.first_bin]
+    after_own = call("greatest", first, choose(no_gap, own + 1))
+    search.measures[search.first_bin] = after_own if search.reads_own else choose(~no_gap, first)
+
+
+def _thin_crowds(search: Search, holding: Expr) -> None:
+    """Drops the rows that lie between two rows of their bin which have every value."""
+    scope, stamp, keys = search.scope, search.stamp, {key: key for key in search.keys if isinstance(key, Col)}
+    own, first, last = map(scope.fresh, ("own_bin", "first_full", "last_full"))
+    rows = search.rows.then("numbered", "Finds the bin of each row.", {own: holding})
+    rows.is_stored, guess = search.source is None, scope.fresh("is_crowded")
+    about = "Guesses whether a bin has enough rows for the next steps to pay. No row depends on the guess."
+    bins = call("approx_count_distinct", call("hash", *keys, own))
+    crowding = rows.then("crowding", about, {guess: call("count", Raw("*")) > bins * 3})
+    crowding.passes_on = False
+    about = "Finds the first and the last time in each bin of a row that has all values."
+    has_values = all_of(~is_missing(each) for each in search.searched)
+    ends = {first: call("min", stamp), last: call("max", stamp)}
+    crowds = rows.then("crowds", about, keys | {own: own} | ends, has_values & scalar(crowding, guess))
+    crowds.group_by, crowds.passes_on = [*keys, own], False
+    is_between = (stamp > Raw(f"c.{first.sql}")) & (stamp < Raw(f"c.{last.sql}"))
+    search.rows = rows.then(
+        "outer_rows", "Drops the rows between those.", where=~call("coalesce", is_between, False)
+    )
+    search.rows.joins.append(_joined(crowds, "c", keys | {own: own}, search.keys))
 
 
 def _has_long_series(search: Search) -> Expr:
     """Masks for short series cost more than they save. No row depends on them, so a guess will do."""
-    if not search.keys:
+    if not (search.keys and search.source):
         return Raw("TRUE")
     guess = "(SELECT count(*) > 32 * approx_count_distinct(hash({})) FROM {})"
     return form(
-        guess, listed(Raw(key.sql) for key in search.keys if isinstance(key, Col)), Ref(search.scope.near)
+        guess, listed(Raw(key.sql) for key in search.keys if isinstance(key, Col)), Ref(search.source)
     )
 
 
@@ -128,17 +154,28 @@ def _settle_ties(search: Search, pairs: Pairs) -> None:
         "A gap takes the last value of a tie before it, and the first of one after.",
         where=is_needed,
     )
-    sides = {}
-    for lookup in (each for each in search.lookups if each.column == each.known):
-        end, own = (
-            ("last", search.previous_of(lookup.known)) if lookup.is_earlier else ("first", lookup.known)
-        )
-        column = search.scope.fresh(f"{search.scope.stem(own)}_{end}")
-        ordered = f"{end}({{0}} ORDER BY {{1}})\nFILTER ({{0}} IS NOT NULL)"
-        ties.columns[column] = form(ordered, lookup.known, listed(search.tie_order))
-        settled.columns[own] = call("coalesce", Raw(f"{end}_tie.{column.sql}"), own)
-        sides[f"{end}_tie"] = search.previous_of(stamp) if lookup.is_earlier else stamp
-    settled.joins = [_joined(ties, alias, keys | {stamp: time}, search.keys) for alias, time in sides.items()]
+    joins: dict[str, Expr] = {}
+    ends: dict[tuple[str, Col], Col] = {}
+
+    def among_tied(end: str, column: Col, alias: str) -> Expr:
+        if (end, column) not in ends:
+            ends[end, column] = search.scope.fresh(f"{search.scope.stem(column)}_{end}")
+            ordered = f"{end}({{0}} ORDER BY {{1}})\nFILTER ({{0}} IS NOT NULL)"
+            ties.columns[ends[end, column]] = form(ordered, column, listed(search.tie_order))
+        joins[alias] = stamp if alias == "own_tie" else search.previous_of(stamp)
+        return Raw(f"{alias}.{ends[end, column].sql}")
+
+    for column in search.searched:
+        looks = {lookup.is_earlier for lookup in search.lookups if lookup.known == column}
+        before = search.previous_of(column)
+        if True in looks:
+            settled.columns[before] = call("coalesce", among_tied("last", column, "prev_tie"), before)
+        own = among_tied("first", column, "own_tie") if False in looks else NULL
+        if search.reads_own:  # the bins at and after a time belong to the last of its rows
+            own = choose(is_tie, among_tied("last", column, "own_tie"), own)
+        if own != NULL:
+            settled.columns[column] = call("coalesce", own, column)
+    settled.joins = [_joined(ties, alias, keys | {stamp: time}, search.keys) for alias, time in joins.items()]
     pairs.rows, pairs.is_stored = settled, True
 
 

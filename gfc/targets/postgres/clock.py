@@ -49,6 +49,8 @@ def _like(value: Expr, literal: str) -> Expr:
 
 
 class PostgresClock(Clock):
+    earliest = -2_500_000 * DAY
+
     def __init__(self, scope: Scope, time: Col, grid: ir.Grid) -> None:
         super().__init__(scope, time, grid)
         self.learn_type(is_kind)  # `stamp` binds to no other type than a date or a timestamp

@@ -17,6 +17,7 @@ from gfc.sql.nodes import (
     Number,
     Raw,
     Text,
+    any_of,
     bigint,
     call,
     case,
@@ -35,6 +36,7 @@ from gfc.sql.steps import Ref, Step, Table, whole
 from gfc.targets.sqlite.zones import END_YEAR, offsets
 
 _PLAIN = "____-__-__ __:__:__"
+_COMMON = "____-__-_____:__:__", "____-__-_____:__:__Z", "____-__-__"
 
 
 def is_class(value: Expr, name: str) -> Expr:
@@ -56,6 +58,7 @@ class SQLiteClock(Clock):
     """A stamp is the tick, or where a time has nanoseconds, the text `tick.nanos`."""
 
     is_costly = has_rests = True
+    earliest = -750_000 * DAY
 
     def __init__(self, scope: Scope, time: Col, grid: ir.Grid) -> None:
         super().__init__(scope, time, grid)
@@ -103,10 +106,10 @@ class SQLiteClock(Clock):
         minute = call("replace", call("upper", call("substr", time, 1, 16)), "T", " ")
         seconds = call("replace", call("substr", time, 17), _zone(time), "")
         # unixepoch reads the common spellings quickly, but would take February 30.
-        is_common = op("LIKE", call("rtrim", time, "Z"), "____-__-_____:__:__") | op(
-            "LIKE", time, "____-__-__"
-        )
-        quick = choose(is_common & (call("substr", time, 9, 2) < "29"), call("unixepoch", time))
+        is_common = any_of(op("LIKE", time, spelling) for spelling in _COMMON)
+        day = call("substr", time, 1, 10)
+        is_real = (call("substr", time, 9, 2) < "29") | call("date", day, "+0 days").eq(day)
+        quick = choose(is_common & is_real, call("unixepoch", time))
         is_unix = is_class(time, "integer") & form("{} BETWEEN -62135596800 AND 253402300799", time)
         slow = self._let(from_parts, minute=minute, seconds=seconds, zone=call("trim", _zone(time)))
         return call("coalesce", quick * SECOND, choose(is_unix, time * SECOND, slow), otherwise)
