@@ -7,9 +7,27 @@ from dataclasses import replace
 from gfc import ir
 from gfc.plan.axis import Axis
 from gfc.plan.clock import Moment
+from gfc.plan.grids import Even
 from gfc.plan.scope import Scope
 from gfc.plan.target import Target
-from gfc.sql.nodes import Call, Col, Expr, Given, Once, Raw, choose, in_place, named, once, rewrite, walk
+from gfc.sql.nodes import (
+    FALSE,
+    NULL,
+    TRUE,
+    Call,
+    Col,
+    Expr,
+    Given,
+    Number,
+    Once,
+    Raw,
+    choose,
+    in_place,
+    named,
+    once,
+    rewrite,
+    walk,
+)
 from gfc.sql.passes import Layer, name_values
 
 
@@ -17,9 +35,20 @@ def own_moment(axis: Axis) -> Moment:
     return axis.clock.moment(named("stamp", axis.clock.stamp()))
 
 
-def bin_start(axis: Axis) -> Expr:
+def own_floor(axis: Axis) -> tuple[Expr, Expr]:
+    grid = axis.grid
+    if isinstance(grid, Even) and grid.is_earliest and isinstance(grid.bin_width, Number):
+        return axis.clock.own_floor(grid.origin, grid.bin_width.value)
+    return FALSE, NULL
+
+
+def _by_counting(axis: Axis) -> Expr:
     own = own_moment(axis)
     return axis.clock.bin_start(own, axis.grid.floor(own))
+
+
+def bin_start(axis: Axis) -> Expr:
+    return choose(*own_floor(axis), in_one_expression(axis, _by_counting(axis)))
 
 
 def in_one_expression(axis: Axis, value: Expr) -> Expr:
@@ -50,7 +79,8 @@ def plan_bucket(call: ir.Bucket, target: Target) -> Expr:
         call.prefix + "time" if is_bound else call.time if call.is_column else f"({call.time})", column=about
     )
     axis = Axis(scope, target, time, call.grid)
-    start = bin_start(axis)
+    is_quick, quick = own_floor(axis)
+    start = quick if is_quick == TRUE else _by_counting(axis)
     value = choose(once("checks_pass", target.guard(scope.checks, scope.type_checks)), start)
     is_costly = axis.clock.is_costly or axis.grid.is_costly or call.type is None
     layers: list[Layer] = [{time: Raw(call.time)}] if is_bound else []
@@ -58,4 +88,5 @@ def plan_bucket(call: ir.Bucket, target: Target) -> Expr:
         value = rewrite(value, _without_name)
         more, shorten = name_values([value], call.prefix, [time.key])
         layers, value = layers + more, shorten(value)
-    return target.bind(layers, value) if layers else value
+    value = target.bind(layers, value) if layers else value
+    return choose(is_quick, quick, value) if call.is_column and is_quick != TRUE else value

@@ -150,6 +150,13 @@ class Clock(ABC):
         """`value(start)`, on a row whose time column is at hand and lies at `own`."""
         return self.value(start, lambda _, value: value)
 
+    def own_floor(self, origin: Moment, bin_width: int) -> tuple[Expr, Expr]:
+        """A condition on a row's time, and a quick way to the start of its bin where that holds.
+
+        The bins are even, and `origin` is at most three of them before `earliest`.
+        """
+        return FALSE, NULL
+
     def comparable(self, moment: Moment) -> Expr:
         """A time to compare the column with. Where that cannot hold the moment, one next to it will do."""
         return self.value(moment._replace(tick=bigint(moment.tick)), lambda _, value: value)

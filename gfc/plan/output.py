@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gfc.plan.bins import Bins
-from gfc.plan.bucket import bin_start, in_one_expression
+from gfc.plan.bucket import bin_start
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
 from gfc.plan.target import Result, stale_list_guard
@@ -26,7 +26,7 @@ def output(readings: Readings, bins: Bins, values: dict[Col, Expr]) -> Step:
     readings.target.check_names(readings.scope, unknown)
     if readings.carries_rows:
         return _carried(readings, bins, values, start, flag)
-    own_start = in_one_expression(readings.axis, bin_start(readings.axis)) if start else FALSE
+    own_start = bin_start(readings.axis) if start else FALSE
     checks = readings.guard()
     readings.checked.where &= checks
     source = (readings.scope.read if clause.index is None else readings.scope.read_near)(readings.columns)

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from gfc import ir
 from gfc.ir import Unit
 from gfc.plan.axis import Axis, as_written
-from gfc.plan.bucket import in_one_expression, own_moment
+from gfc.plan.bucket import in_one_expression, own_floor, own_moment
 from gfc.plan.clock import Moment, PerGap
 from gfc.plan.grids import Calendar, Even, Place
 from gfc.plan.narrow import narrowed
 from gfc.plan.reach import Reach
 from gfc.plan.scope import Check, Scope, column_of
 from gfc.plan.target import Target
-from gfc.sql.nodes import ZERO, Col, Expr, Raw, call, form, in_place, named, once
+from gfc.sql.nodes import TRUE, ZERO, Col, Expr, Raw, call, form, in_place, named, once
 from gfc.sql.steps import STAR, Ref, Step, Table, star_of
 
 
@@ -124,38 +124,41 @@ class Readings:
         return self.fence(rows.then("placed", about, {slot: self.grid.slot(self.moment)})), Place.at(slot)
 
     def _groups(self) -> tuple[Step, Place]:
-        scope, clock, alias = self.scope, self.clock, self.clause.relation.label or ""
-        number = self.stamp if self.counts_bins else scope.fresh("own_bin")
-        about, source = (
-            f"Aggregates each bin. Times count in {clock.unit}.",
-            scope.read_near(self.columns, alias),
+        scope, clock, clause = self.scope, self.clock, self.clause
+        alias, number = (
+            clause.relation.label or "",
+            self.stamp if self.counts_bins else scope.fresh("own_bin"),
         )
-        groups = Step("groups", about, source, passes_on=False, is_sealed=True)
+        source = self.target.for_grouping(scope.read_near(self.columns, alias), clause)
+        groups = Step("groups", "Aggregates each bin.", source, passes_on=False, is_sealed=True)
         groups.where = self.guard() & clock.has_time()
-        holding = in_one_expression(self.axis, self.axis.grid.place(own_moment(self.axis)).holding)
+        holding = self.axis.grid.place(own_moment(self.axis)).holding
+        is_quick, start = own_floor(self.axis)
         groups.columns = {key: key for key in self.keys}
-        groups.columns[number] = holding
+        groups.columns |= (
+            {self.time: start} if is_quick == TRUE else {number: in_one_expression(self.axis, holding)}
+        )
         groups.group_by = list(groups.columns)
         earliest = call("min", self.time)  # it stands for the column's type, or its spelling
-        groups.columns[self.time] = clock.sample(earliest) or earliest
+        groups.columns.setdefault(self.time, clock.sample(earliest) or earliest)
         keys = ", ".join(key.sql for key in self.keys)
-        for aggregate in self.clause.aggregates:
+        for aggregate in clause.aggregates:
             groups.columns[column_of(aggregate.column)] = Raw(aggregate.sql)
             # Over no rows a formula could fail, as by dividing by a count, so it is not left to run.
             ending = "" if aggregate.function else f" GROUP BY {keys}" if keys else " HAVING FALSE"
             scope.blanks[column_of(aggregate.column)] = scope.over_no_rows(aggregate.sql, alias, ending)
             scope.aggregates.add(column_of(aggregate.column))
-        self.checked.source = groups
-        rows = self.checked
-        if not self.counts_bins:
-            stamp = clock.stamp_of(self.grid.start(number))
-            rows = self.fence(
-                rows.then("readings", "Gives each group the start of its bin.", {self.stamp: stamp})
+        if is_quick == TRUE:
+            groups = groups.then("numbered", "Numbers the bins.", {number: holding})
+        elif not self.counts_bins:
+            about = f"Counts the start of each bin in {clock.unit}."
+            groups = self.fence(
+                groups.then("readings", about, {self.stamp: clock.stamp_of(self.grid.start(number))})
             )
         if self.returns_groups:
-            self.source = groups if self.counts_bins else rows
-            self.source.is_stored = True
-        return rows, Place(number, number - 1)
+            self.source, groups.is_stored = groups, True
+        self.checked.source = groups
+        return self.checked, Place(number, number - 1)
 
     def moment_of(self, stamp: Expr) -> Moment:
         if not self.counts_bins:

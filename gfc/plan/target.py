@@ -185,6 +185,10 @@ class Target(ABC):
         A target that cannot store also keeps a row whose `first` is NULL, with NULL as its number.
         """
 
+    def for_grouping(self, rows: Table, clause: ir.GapFill) -> Table:
+        """The rows that AGGREGATE groups by series and bin, before a window takes each series."""
+        return rows
+
     def find_gaps(self, search: Search) -> Step:
         return in_two_passes(search, pair_up(search, search.order + search.tie_order), by_distance)
 

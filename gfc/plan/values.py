@@ -79,22 +79,26 @@ def _value(readings: Readings, bins: Bins, fill: ir.Fill) -> Expr:
         return choose(bins.is_past_own | after_at.is_null() | is_nearer, forward, backward)
 
     start = readings.moment_of(before_at)
+    # A count of bins gives the same line as a count of ticks does.
+    ends = map(Moment, (before_at, after_at, bins.number)) if readings.counts_bins else (start, until, at)
     return case(
         (bins.is_at_own & ~column.is_null(), column),
         (start.equals(at) if readings.looks_at_time else FALSE, before),
         (bins.is_past_own, NULL),
-        (is_within(start, until), _linear(readings, bins, before, after, start, until)),
+        (is_within(start, until), _linear(readings, bins, before, after, *ends)),
     )
 
 
-def _linear(readings: Readings, bins: Bins, before: Col, after: Col, start: Moment, end: Moment) -> Expr:
+def _linear(
+    readings: Readings, bins: Bins, before: Col, after: Col, start: Moment, end: Moment, at: Moment
+) -> Expr:
     scope, target, stem = readings.scope, readings.target, readings.scope.stem(before)
     if before.column and before.type is None and target.syntax.has_time_types:
         scope.check_type(
             ~target.is_kind(column_of(before.column), *NUMBERS),
             f"LINEAR needs a numeric column, and {before.label} is not one",
         )
-    scale = named(f"{stem}_scale", _scale(start, end, Moment(ZERO, bins.at.rest)))
+    scale = named(f"{stem}_scale", _scale(start, end, Moment(ZERO, at.rest)))
     if readings.clock.has_rests and before.type and before.type.kind is Kind.FLOAT and scale.args:
         scale = Number(1000)  # an overflow gives a float there, which will do
     span = _distance(readings, start, end, scale)
@@ -103,7 +107,7 @@ def _linear(readings: Readings, bins: Bins, before: Col, after: Col, start: Mome
     if start.rest != ZERO:
         scale = bins.per_gap(f"{stem}_scale", scale)
         start = Moment(start.tick, bins.per_gap(f"{stem}_before_nanos", start.rest))
-    part = (bins.at.tick - start.tick) * scale + bins.at.rest - start.rest
+    part = (at.tick - start.tick) * scale + at.rest - start.rest
     if not (before.type and before.type.kind is Kind.FLOAT):
         part = choose(~bins.is_past_own, part)  # exact arithmetic has room only for a part within the span
     line = Line(before, after, named(f"{stem}_part", part), named(f"{stem}_span", span), bins.per_gap)

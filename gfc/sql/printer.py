@@ -60,7 +60,7 @@ class Spelling:
     escape: Callable[[str], str] = _quoted
     string_mark: Callable[[str], str] = lambda _: ""  # stands before the opening quote
     stored: str = "MATERIALIZED "
-    repeated: str = "NOT MATERIALIZED "  # for a CTE that may run once for each of several readers, or of theirs
+    repeated: str = "NOT MATERIALIZED "  # for a CTE that may run several times
     feeding: str = ""  # for a CTE with one reader, which leads to one with several
     fence: str = ""
     keeps_unread_columns: bool = False  # a fenced step computes every column that `*` gives it

@@ -36,12 +36,15 @@ from gfc.targets.postgres.clock import PostgresClock
 
 def _expect_few_rows(query: Query) -> None:
     """A high estimate starts JIT, which takes longer than it saves. A low one also gets a parallel sort."""
+    lowered: dict[Step, bool] = {}  # by a stored step, after which the estimate is low enough
     for step in in_order(query.result):
+        lowered[step] = any(lowered[each] for each in step.inputs())
         parts = walk(step.where, into=lambda node: not isinstance(node, Once))
-        if not (step.is_whole or step.is_sealed) and any(isinstance(node, Col) for node in parts):
+        if not (lowered[step] or step.is_whole or step.is_sealed) and any(
+            isinstance(node, Col) for node in parts
+        ):
             step.where = noted(form("CASE WHEN {} THEN 1 END", step.where), "lowers the row estimate").eq(1)
-            if step.is_stored:  # by now the estimate is low enough
-                return
+            lowered[step] = step.is_stored
 
 
 def _type_nulls(query: Query) -> None:

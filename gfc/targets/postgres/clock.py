@@ -8,6 +8,7 @@ from gfc.plan.clock import DAY, HAS_OFFSET, SECOND, Clock, Moment, PerGap, Readi
 from gfc.plan.scope import Scope
 from gfc.sql.nodes import (
     FALSE,
+    TRUE,
     ZERO,
     Col,
     Expr,
@@ -27,6 +28,7 @@ from gfc.sql.nodes import (
 from gfc.targets.postgres.types import Untyped, is_kind, is_type, parsed, record
 
 _EPOCH_DAY = Raw("DATE 'epoch'")
+_FIRST_DAY = -2_440_580  # a week after the first that a timestamp can hold
 _MICROSECOND = Raw("INTERVAL '1 microsecond'")
 
 
@@ -49,7 +51,7 @@ def _like(value: Expr, literal: str) -> Expr:
 
 
 class PostgresClock(Clock):
-    earliest = -2_500_000 * DAY
+    earliest: int = -2_500_000 * DAY
 
     def __init__(self, scope: Scope, time: Col, grid: ir.Grid) -> None:
         super().__init__(scope, time, grid)
@@ -82,8 +84,7 @@ class PostgresClock(Clock):
         if self.counts_days:
             return _EPOCH_DAY + cast(moment.tick, "INT")
         if self.type:
-            zero = Raw(f"{'TIMESTAMPTZ' if self.type.kind is Kind.TIMESTAMP_TZ else 'TIMESTAMP'} 'epoch'")
-            return self._typed(_time(zero, moment.tick, on_seconds=self.on_seconds))
+            return self._typed(_time(self._epoch(), moment.tick, on_seconds=self.on_seconds))
         epoch = once("epoch", call("coalesce", self.time, "epoch"))
         time = named("bin_time", _time(epoch, moment.tick, on_seconds=self.on_seconds))
         # A domain is not named so, and takes the slow way.
@@ -95,6 +96,18 @@ class PostgresClock(Clock):
     def comparable(self, moment: Moment) -> Expr:
         time = self.value(moment, lambda _, value: value)
         return time.document if isinstance(time, Untyped) else time
+
+    def own_floor(self, origin: Moment, bin_width: int) -> tuple[Expr, Expr]:
+        if self.counts_days or bin_width > 366 * DAY:
+            return super().own_floor(origin, bin_width)
+        # Before 14.12 and 15.7, date_bin is a bin off for a start before its origin. So that is in 4713 BC.
+        lead = (_FIRST_DAY * DAY - self.earliest) // bin_width * bin_width + 6 * bin_width
+        epoch = self._epoch() if self.type else _like(self.time, "epoch")
+        first = _time(epoch, origin.tick + lead, on_seconds=self.on_seconds)
+        return TRUE, self._typed(call("date_bin", _MICROSECOND * bin_width, self.time, first))
+
+    def _epoch(self) -> Expr:
+        return Raw(f"{'TIMESTAMPTZ' if self.is_zoned == TRUE else 'TIMESTAMP'} 'epoch'")
 
     def bin_start(self, own: Moment, start: Moment) -> Expr:
         if self.counts_days:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import ClassVar
 
 from gfc import ir
-from gfc.ir import Kind
+from gfc.ir import Kind, Unit
 from gfc.plan.clock import Clock
 from gfc.plan.exact import exactly
 from gfc.plan.neighbours import Search, in_one_window
@@ -37,6 +37,8 @@ from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, union, 
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Quoting, Syntax
 from gfc.targets.spark import types
 from gfc.targets.spark.clock import SparkClock
+
+_SHORT_BIN = 300 * 10**9  # nanoseconds
 
 
 def _cast(value: Expr, type_name: str) -> Expr:
@@ -162,6 +164,16 @@ class Spark(Target):
 
     def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
         return call("explode_outer", call("sequence", first, last, *[stride] * (stride > 1)))
+
+    def for_grouping(self, rows: Table, clause: ir.GapFill) -> Table:
+        """One shuffle can serve both, but it moves every row. That pays up to about ten rows in a bin."""
+        bin_width = clause.grid.bin_width
+        is_short = bin_width.unit is Unit.NANOS and not bin_width.factor and bin_width.amount <= _SHORT_BIN
+        if not (is_short and clause.partition) or clause.for_each or clause.relation.is_correlated:
+            return rows
+        keys = listed(Raw(key.sql) for key in clause.partition)
+        template = "(SELECT * FROM {} /* one shuffle serves the groups and the window */\nDISTRIBUTE BY {})"
+        return rows._replace(sql=form(template, rows.sql, keys))
 
     def find_gaps(self, search: Search) -> Step:
         def may_differ(key: Col) -> Expr:

@@ -10,9 +10,9 @@ from gfc.plan.clock import Clock
 from gfc.plan.ruler import Ruler
 from gfc.plan.scope import Scope
 from gfc.plan.target import UNITED, Line, Result, Target
-from gfc.sql.nodes import FALSE, Col, Expr, Op, Raw, call, choose, form, listed, named, noted, op
+from gfc.sql.nodes import FALSE, Col, Expr, Op, Raw, call, form, listed, noted, op
 from gfc.sql.printer import Spelling
-from gfc.sql.steps import STAR, Join, Ref, Step, Table, union, whole
+from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, union, whole
 from gfc.syntax import NUMBERS, AggregateRule, Quoting, Syntax
 from gfc.targets.sqlite import values
 from gfc.targets.sqlite.clock import SQLiteClock, is_class
@@ -33,6 +33,13 @@ def _shift_time(time: str, seconds: str, is_whole: bool) -> str:
     moved = f"datetime(replace(substr({time}, 1, 19), 'Z', '!'), '{seconds} seconds')"
     # That fails for Unix seconds, and for a zone straight after the minutes.
     return f"coalesce({moved} || substr({time}, 20), {in_utc} || 'Z')"
+
+
+def _fence_the_result(query: Query) -> None:
+    """A bin's number is cheap to compute again. Its values are not, and an outer query may repeat them."""
+    for step in in_order(query.result):
+        if step.makes_rows and step.is_fenced:
+            step.is_fenced, query.result.is_fenced = False, True
 
 
 class SQLite(Target):
@@ -73,6 +80,8 @@ class SQLite(Target):
         fence="LIMIT -1 OFFSET 0 /* computes each value once */",  # a LIMIT alone can be merged
     )
 
+    passes = (_fence_the_result, *Target.passes)
+
     def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
         """Here it is the value that has a type."""
         return is_class(like, "integer")
@@ -103,18 +112,10 @@ class SQLite(Target):
 
     def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
         # Unlike a recursive CTE, json_each lets an outer filter reach the input's index.
-        length = named("bins_after", last - first)
-        zeros = call("replace", call("hex", call("zeroblob", length // stride)), "00", "0,")
-        array, number = op("||", "[", zeros, "0]"), form("n.key")
-        if stride > 1:  # most gaps are one chunk, and are spared the array
-            array, number = choose(length >= stride, array), call("coalesce", number, 0)
-        step.joins.append(
-            Join(
-                "LEFT JOIN" if stride > 1 else "CROSS JOIN",
-                Table(call("json_each", array), "n", _JSON_COLUMNS),
-            )
-        )
-        return first + number * stride
+        zeros = call("replace", call("hex", call("zeroblob", (last - first) // stride)), "00", "0,")
+        array = op("||", "[", call("nullif", zeros, ""), "0]")  # a NULL spares a lone number the array
+        step.joins.append(Join("LEFT JOIN", Table(call("json_each", array), "n", _JSON_COLUMNS)))
+        return first + form("coalesce(n.key, 0)") * stride
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
         """Lends each value its column's affinity. Else `v > '0'` fails: from 3.41, on input rows too."""

@@ -47,6 +47,11 @@ def _zone(time: Expr) -> Expr:
     return call("ltrim", call("substr", time, 17), ":.0123456789")
 
 
+def _is_in_month(time: Expr) -> Expr:
+    """unixepoch would take February 30."""
+    return (call("substr", time, 9, 2) < "29") | (call("date", time, "+0 days") <= time)
+
+
 def _to_utc(code: Expr) -> Expr:
     """The seconds to add to a time in that zone. NULL if it is malformed."""
     with_colon = op("||", call("substr", code, 1, 3), ":", call("substr", op("||", code, "00"), 4, 2))
@@ -105,11 +110,9 @@ class SQLiteClock(Clock):
 
         minute = call("replace", call("upper", call("substr", time, 1, 16)), "T", " ")
         seconds = call("replace", call("substr", time, 17), _zone(time), "")
-        # unixepoch reads the common spellings quickly, but would take February 30.
+        # unixepoch reads the common spellings quickly.
         is_common = any_of(op("LIKE", time, spelling) for spelling in _COMMON)
-        day = call("substr", time, 1, 10)
-        is_real = (call("substr", time, 9, 2) < "29") | call("date", day, "+0 days").eq(day)
-        quick = choose(is_common & is_real, call("unixepoch", time))
+        quick = choose(is_common & _is_in_month(time), call("unixepoch", time))
         is_unix = is_class(time, "integer") & form("{} BETWEEN -62135596800 AND 253402300799", time)
         slow = self._let(from_parts, minute=minute, seconds=seconds, zone=call("trim", _zone(time)))
         return call("coalesce", quick * SECOND, choose(is_unix, time * SECOND, slow), otherwise)
@@ -167,6 +170,16 @@ class SQLiteClock(Clock):
         spelled = self._spelled(start, self.time, op("LIKE", self.time, _PLAIN), named)
         return choose(~self.time.is_null(), spelled)
 
+    def own_floor(self, origin: Moment, bin_width: int) -> tuple[Expr, Expr]:
+        if not (self.on_seconds and isinstance(origin.tick, Number)):
+            return super().own_floor(origin, bin_width)
+        seconds, lead = bin_width // SECOND, -origin.tick.value // SECOND
+        start = (call("unixepoch", self.time) + lead) // seconds * seconds - lead
+        is_plain = (
+            op("LIKE", self.time, _PLAIN) & _is_in_month(self.time) & ~call("unixepoch", self.time).is_null()
+        )
+        return is_plain, call("datetime", start, "unixepoch")
+
     def _spelled(self, moment: Moment, sample: Expr, is_plain: Expr, per_gap: PerGap) -> Expr:
         """Spelled like the time `sample`, with more digits if it needs them."""
         micros, nanos = self.in_micros(moment)
@@ -180,7 +193,8 @@ class SQLiteClock(Clock):
         length = per_gap("time_length", call("length", model) - call("length", zone))
         local = call(
             "datetime",
-            seconds - per_gap("to_utc", _to_utc(named("zone_code", call("trim", zone)))),
+            seconds
+            - per_gap("to_utc", choose(zone.ne(""), _to_utc(named("zone_code", call("trim", zone))), 0)),
             "unixepoch",
         )
         local = call("replace", local, " ", call("substr", op("||", model, " "), 11, 1))
