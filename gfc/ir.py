@@ -124,6 +124,7 @@ class Expression:
     # Of a literal without Jinja: TEXT, BOOLEAN, INTEGER, or DECIMAL for any other number.
     kind: Kind | None = field(default=None, compare=False)
     may_read_columns: bool = field(default=False, compare=False)  # of FOR EACH's subquery
+    is_steady: bool = field(default=False, compare=False)  # a bound that is the same wherever it is written
 
 
 # An origin or a bound. An int goes with Unit.STEPS.

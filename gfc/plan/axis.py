@@ -19,6 +19,7 @@ from gfc.sql.nodes import (
     ZERO,
     Col,
     Expr,
+    Given,
     Number,
     bigint,
     call,
@@ -125,18 +126,18 @@ class Axis:
     def wall(self, micros: Expr) -> Expr:
         return micros if self.is_zoned == FALSE else choose(self.is_zoned, self.clock.to_wall(micros), micros)
 
-    def point(self, name: str, point: ir.Point | None, label: str, column: Col | None = None) -> Moment:
-        """An origin or a bound, in microseconds. `column` holds its value if that differs from row to row."""
+    def point(self, name: str, point: ir.Point | None, label: str, own: Expr | None = None) -> Moment:
+        """An origin or a bound, in microseconds. `own` stands for a value that is not to be computed once."""
         if isinstance(point, ir.Expression):
-            value = column or given(f"{name}_given", point.sql)
-            keep: Callable[[str, Expr], Expr] = named if column else once
+            value = own or given(f"{name}_given", point.sql)
+            keep: Callable[[str, Expr], Expr] = named if own else once
             reading = self.clock.read(value)
             wall = named(f"{name}_wall", reading.wall)
             micros = choose(self.is_zoned & reading.is_instant, reading.instant, self.instant(wall))
             wrong = fail(f"{label} must be {'a time' if self.is_time else 'a whole number'}, not", value)
-            return Moment(
-                keep(name, choose(wall.is_null(), wrong, micros)), keep(f"{name}_nanos", reading.nanos)
-            )
+            # A copy of the expression is not checked again: an engine folds nothing that may raise an error.
+            checked = choose(wall.is_null() & isinstance(value, Col | Given), wrong, micros)
+            return Moment(keep(name, checked), keep(f"{name}_nanos", reading.nanos))
         if not isinstance(point, ir.TimeLiteral):
             return Moment(once(name, self.instant(Number(point or 0))))
         micros, nanos = map(Number, divmod(point.wall, 1000))

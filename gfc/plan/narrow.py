@@ -10,11 +10,12 @@ from functools import reduce
 
 from gfc import ir
 from gfc.ir import Unit
-from gfc.plan.clock import DAY
+from gfc.plan.clock import DAY, Moment
 from gfc.plan.probes import by_probing
 from gfc.plan.reach import Reach, of
 from gfc.plan.ruler import Side
-from gfc.sql.nodes import TRUE, Col, Expr, Raw, call, choose, form, op
+from gfc.sql.nodes import TRUE, Col, Expr, Once, Raw, call, choose, form, named, op
+from gfc.sql.passes import name_values
 from gfc.sql.steps import Join, Ref, Step, Table, union
 
 # A longer WITHIN, added to a bound, might give a time that the column's type cannot hold.
@@ -26,10 +27,10 @@ def narrowed(reach: Reach, passes_filters: bool) -> Step:
     clause = reach.clause
     if _is_fixed(reach):
         return _as_far_as_within(reach)
-    has_marks = clause.time.type is not None or not reach.ruler.syntax.has_time_types
-    if not (
-        clause.relation.is_table and clause.relation.columns and has_marks and (limits := reach.limits())
-    ):
+    is_table = bool(clause.relation.is_table and clause.relation.columns)
+    may_read_again = is_table or (reach.scope.input.is_stored and reach.target.can_store)
+    has_marks = clause.time.type is not None or not reach.target.syntax.has_time_types
+    if not (may_read_again and has_marks and (limits := reach.limits())):
         return reach.scope.input
     if clause.index is not None:
         return by_probing(reach, limits, clause.index)
@@ -45,7 +46,8 @@ def _is_fixed(reach: Reach) -> bool:
         return False
     lengths = (fill.within for side in Side for fill in reach.fills(side))
     is_short = all(each and not each.factor and each.amount <= _LONGEST_WITHIN[each.unit] for each in lengths)
-    return is_short and all(map(reach.bound, Side))
+    # Any other aggregate might take in whole rows, to which a target may add columns.
+    return is_short and all(map(reach.bound, Side)) and all(each.function for each in clause.aggregates)
 
 
 def _at_most(length: ir.Length) -> int:
@@ -59,11 +61,16 @@ def _as_far_as_within(reach: Reach) -> Step:
     rows = reach.rows(TRUE)
     rows.role, rows.comment = "near", "The rows whose values WITHIN lets reach the range."
     for side in Side:
-        bound = reach.bound(side)
+        # An index takes any value, but an engine skips files only by a constant.
+        bound = reach.bound(side, in_place=not reach.target.syntax.has_indexes)
         assert bound
         distance = max((_at_most(fill.within) for fill in reach.fills(side) if fill.within), default=0)
-        moment = reach.axis.clock.in_ticks(bound._replace(tick=bound.tick + side * distance))
-        rows.where &= reach.is_kept(side, reach.limit_at(reach.whole_bin(moment, side), side))
+        tick, rest = reach.axis.clock.in_ticks(bound._replace(tick=bound.tick + side * distance))
+        moment = reach.whole_bin(Moment(named(f"reach_{side.word}", tick), rest), side)
+        limit = reach.limit_at(moment._replace(tick=named(f"edge_{side.word}", moment.tick)), side)
+        layers, shorten = name_values([limit], reach.scope.prefix, reach.scope.taken, spared=(Once,))
+        reach.scope.taken |= {column.key for layer in layers for column in layer}
+        rows.where &= reach.is_kept(side, reach.target.constant_in(rows, layers, shorten(limit)))
     return rows
 
 

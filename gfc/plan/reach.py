@@ -9,7 +9,7 @@ from gfc.plan.clock import Moment
 from gfc.plan.ruler import Ruler, Side
 from gfc.plan.scope import column_of
 from gfc.plan.target import Target
-from gfc.sql.nodes import Col, Expr, Given, Raw, all_of, named, once, op, walk
+from gfc.sql.nodes import Col, Expr, Given, Raw, all_of, form, named, once, op, walk
 from gfc.sql.steps import STAR, Join, Step, star_of, whole
 
 _METHODS = {Side.BEFORE: Method.FFILL, Side.AFTER: Method.BFILL}
@@ -17,20 +17,22 @@ _METHODS = {Side.BEFORE: Method.FFILL, Side.AFTER: Method.BFILL}
 
 class Reach:
     def __init__(self, clause: ir.GapFill, target: Target, axis: Axis) -> None:
-        self.clause, self.axis, self.scope = clause, axis, axis.scope
+        self.clause, self.target, self.axis, self.scope = clause, target, axis, axis.scope
         self.ruler = target.ruler(axis.clock) if axis.is_time else Ruler(axis.clock, target.syntax)
         self.keys = [column_of(key) for key in clause.partition]
         self.source = self.scope.read([axis.time], f"{clause.prefix}i")
         self.time = self.own(axis.time)
         self.edges = {Side.BEFORE: self.scope.fresh("since"), Side.AFTER: self.scope.fresh("until")}
 
-    def bound(self, side: Side) -> Moment | None:
+    def bound(self, side: Side, *, in_place: bool = False) -> Moment | None:
         """FROM or TO in microseconds, if no row of the result lies beyond it."""
         clause = self.clause
         point, (name, label) = (clause.start, clause.end)[side > 0], BOUNDS[side > 0]
         varies = clause.for_each and isinstance(point, ir.Expression) and point.may_read_columns
         if point is None or varies or not clause.one_row_per_bin:
             return None
+        if in_place and isinstance(point, ir.Expression) and point.is_steady:
+            return self.axis.point(name, point, label, form("{}", Raw(point.sql), is_atom=False))
         return self.axis.point(name, point, label)
 
     def limit_at(self, moment: Moment, side: Side) -> Expr:

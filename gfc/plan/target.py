@@ -176,6 +176,10 @@ class Target(ABC):
             source = [name]
         return form("(WITH {}\nSELECT {}\nFROM {})", listed(steps), body, *source)
 
+    def constant_in(self, rows: Step, layers: list[Layer], body: Expr) -> Expr:
+        """Like `bind`, for the WHERE of `rows`, in a form that the engine works out before it reads a row."""
+        return self.bind(layers, body) if layers else body
+
     # Rows
 
     @abstractmethod

@@ -71,3 +71,46 @@ def test_an_outer_filter_reaches_the_index(bench, schema):
     check_index_is_used(bench, f"WITH f AS (SELECT * FROM {filled}) SELECT * FROM f WHERE k = 7", schema)
     if schema:
         check_index_is_used(bench, f"SELECT * FROM (SELECT * FROM {filled}) AS f WHERE k = 3 + 4", schema)
+
+
+RANGE = "FROM '2025-01-06 10:30' TO '2025-01-06 11:30'"
+FILLED = f"SELECT * FROM t {CLAUSE.format('v0 LINEAR, v1 FFILL')}"
+
+
+@on("postgres", "sqlite")
+@pytest.mark.parametrize("options", ["ONE ROW PER BIN", "AGGREGATE (avg(v0) AS v0, max(v1) AS v1)"])
+def test_a_narrow_range_probes_only_an_index_that_the_schema_shows(bench, options):
+    load(bench, 2000)
+    sql = FILLED.replace("FILL (v0", f"{options} {RANGE} FILL (v0")
+    assert "RECURSIVE" not in bench.compile(sql, bench.engine.schema())
+    bench.engine.execute("CREATE INDEX by_device ON t (k, ts)")
+    bench.engine.execute("ANALYZE t")
+    planned = plan(bench, sql, bench.engine.schema())
+    assert planned.count("by_device") >= 6
+    assert not re.search("Seq Scan on t|SCAN gf_i", planned)
+
+
+@on("duckdb", "spark")
+@pytest.mark.parametrize("start", ["'2025-01-06 10:30'", "TIMESTAMP '2025-01-06 11:30' - INTERVAL 1 HOUR"])
+def test_within_limits_the_scan_of_a_parquet_file(bench, schema, start, tmp_path):
+    bench.load(Table.of({"ts": "timestamp", "v0": "double"}, [["01:00", 1], ["11:00", 2], ["23:00", 3]]))
+    write, read = bench.pick(
+        duckdb=("COPY t TO '{}' (FORMAT parquet)", "read_parquet('{}')"),
+        spark=("INSERT OVERWRITE DIRECTORY '{}' USING parquet SELECT * FROM t", "parquet.`{}`"),
+    )
+    bench.engine.execute(write.format(tmp_path / "t"))
+    time = f"CAST(ts AS {bench.type_of('timestamp')}) AS ts" if schema else "ts"
+    sql = f"""SELECT * FROM (SELECT {time}, v0 FROM {read.format(tmp_path / "t")}) GAP FILL (
+        ORDER BY ts BIN WIDTH INTERVAL 1 HOUR AGGREGATE (avg(v0) AS v0) FROM {start} TO '2025-01-06 11:30'
+        FILL (v0 LINEAR WITHIN INTERVAL 1 HOUR))"""
+    pushed = bench.pick(
+        duckdb=r'"Filters": [^{}]*09:00:00[^{}]*13:00:00', spark=r"PushedFilters: \[GreaterThanOrEqual\(ts"
+    )
+    assert re.search(pushed, plan(bench, sql, False))
+
+
+@on("spark")
+def test_spark_shuffles_short_bins_once(bench):
+    load(bench)
+    sql = FILLED.replace("1 HOUR", "1 MINUTE AGGREGATE (avg(v0) AS v0, max(v1) AS v1)")
+    assert re.findall(r"Exchange (\w+)", plan(bench, sql, True)) == ["hashpartitioning"]

@@ -58,6 +58,13 @@ def test_resampling_with_some_options(bench, axis, number):
     check(bench, axis, number + list(AXES).index(axis), wishes)
 
 
+@draws(3, on_spark=0)
+def test_resampling_of_dense_series(bench, axis, number):
+    """These are long enough for the steps that drop rows before the sort."""
+    shape, span = COMBINATIONS[(5 * number + list(AXES).index(axis)) % len(COMBINATIONS)]
+    check(bench, axis, number, Wishes(resampling=True, size="dense", shape=shape, span=span))
+
+
 def check(bench: Bench, axis: str, number: int, wishes: Wishes) -> None:
     random = Random(f"{SEED} {bench.name} {axis} {number} {wishes}")
     case = next(random_cases(random, axis, bench.name, wishes))

@@ -1,5 +1,7 @@
 """Inputs and gaps that are larger than an engine's batches."""
 
+from random import Random
+
 import pytest
 
 from .bench import not_on, on
@@ -84,3 +86,25 @@ def test_shuffled_rows_that_spill_to_disk(bench, schema, tmp_path):
         assert bench.rows(sql, schema) == [(k, bins, bins, known) for k in range(3)]
     finally:
         bench.engine.execute(reset)
+
+
+@pytest.mark.parametrize("method", ["LINEAR", "FFILL", "BFILL", "NEAREST", "CONSTANT 7"])
+@not_on("spark", "trino")
+def test_many_rows_in_each_bin(bench, schema, method):
+    """Many rows lack a value, lie on a bin's start or share a time."""
+    random = Random(method)
+    rows = [
+        [
+            k,
+            20 * number + random.randrange(20),
+            random.choice([None, *range(4)]),
+            random.choice([None, *"abc"]),
+        ]
+        for k in (1, None)
+        for number in random.sample(range(-20, 20), 28)
+        for _ in range(12)
+    ]
+    table = Table.of({"k": "int", "n": "int", "v": "int", "s": "text"}, rows)
+    clause = f"PARTITION BY k ORDER BY n BIN WIDTH 20 ONE ROW PER BIN FILL (v {method}, s FFILL)"
+    for more in ("", " MAX GAP 30 TO 500"):
+        bench.check(Case(table, clause + more), "schema" if schema else "no schema")

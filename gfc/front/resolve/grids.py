@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
-from gfc.front.lex.source import Is, Source, Token, Tokens, keys, unbracket
+from gfc.front.follow import constants
+from gfc.front.lex.source import Is, Source, Token, Tokens, keys, unbracket, walk
 from gfc.front.parse import intervals
 from gfc.front.parse.grammar import suggest
 from gfc.front.parse.units import TEMPLATE, Amount
@@ -182,7 +184,10 @@ class Axis:
             time = times.literal(source, string, type_word)
             self._check_step(tokens, time.wall, what)
             return time
-        return values.expression(source, tokens, is_outer, not self.is_integer, is_point=True)
+        point = values.expression(source, tokens, is_outer, not self.is_integer, is_point=True)
+        is_constant = constants.is_constant(tokens)
+        may_vary = constants.may_move(tokens, source.syntax) or any(token.templated for token in walk(tokens))
+        return replace(point, may_read_columns=not is_constant, is_steady=is_constant and not may_vary)
 
     def bounds(
         self, start: Tokens | None, end: Tokens | None, is_outer: values.IsOuter

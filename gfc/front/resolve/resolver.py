@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gfc import ir
-from gfc.front.follow import constants
 from gfc.front.follow.follower import Place
 from gfc.front.follow.outputs import BOOLEAN
 from gfc.front.lex import names
@@ -170,10 +169,7 @@ class Resolver:
             if is_quoted and len(tokens) == 1 and (first.templated or is_readable([first.text])):
                 # Either quote serves every target.
                 return ir.Expression(self._written(first).sql, may_read_columns=True)
-            point = axis.point(tokens, what, is_readable)
-            if isinstance(point, ir.Expression) and not constants.is_constant(tokens):
-                return replace(point, may_read_columns=True)
-            return point
+            return axis.point(tokens, what, is_readable)
 
         return bound(clause.start, "the start"), bound(clause.end, "the end")
 

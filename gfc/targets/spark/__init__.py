@@ -33,7 +33,7 @@ from gfc.sql.nodes import (
 )
 from gfc.sql.passes import Layer
 from gfc.sql.printer import Spelling
-from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, union, whole
+from gfc.sql.steps import STAR, Join, Query, Ref, Step, Table, in_order, star_of, union, whole
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Quoting, Syntax
 from gfc.targets.spark import types
 from gfc.targets.spark.clock import SparkClock
@@ -160,6 +160,15 @@ class Spark(Target):
     def bind(self, layers: list[Layer], body: Expr) -> Expr:
         for column, value in reversed([item for layer in layers for item in layer.items()]):
             body = form("transform(array({}), {} ->\n{})[0]", value, column, body)
+        return body
+
+    def constant_in(self, rows: Step, layers: list[Layer], body: Expr) -> Expr:
+        """Spark folds no lambda, but it does fold a constant column."""
+        for layer in layers:
+            source, about = rows.source, "Works out a limit on the time."
+            assert isinstance(source, Table)
+            step = whole(source, {STAR: star_of(source)} | layer, role="limit", comment=about)
+            step.is_sealed, rows.source = True, source._replace(sql=Ref(step))
         return body
 
     def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
