@@ -32,7 +32,11 @@ _EPOCH = datetime(1970, 1, 1)
 
 class ClickHouse(Engine):
     name = "clickhouse"
-    _driver_errors = (ClickHouseError,)
+    _driver_errors = (
+        ClickHouseError,
+        ValueError,
+        OverflowError,
+    )  # The last two are for a time in the year 0.
 
     def _open(self, lent: Any) -> None:
         logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)  # It would log each error too.

@@ -1,6 +1,7 @@
 """Types from `data_type` in a project's YAML, and the hint about those that are missing."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -134,6 +135,17 @@ def test_a_wrong_data_type_gives_right_rows_or_an_error(engine):
     except EngineError as error:
         outcome = str(error)
     assert outcome == [20, 20.5, 21] or re.search(r"gfc: .*\bv\b", str(outcome))
+
+
+@pytest.mark.parametrize(("adapter", "target"), [("clickhouse",) * 2, ("trino",) * 2, ("athena", "trino")])
+def test_an_adapter_whose_target_needs_types_is_told_so_and_then_served(gfc_dbt, adapter, target):
+    model = re.sub(r"\{\{ ref.*?\}\}", r"(select device, ts, v from \g<0>)", MODEL)
+    write("models/filled.gfsql", model)
+    assert re.search(r"(?s)needs the type of ts.*data_type", gfc_dbt("--target", adapter).err)
+    write("models/types.yml", TYPES)
+    assert gfc_dbt("--target", adapter).status == 0
+    expected = gfc.compile(model, target, read_types(Project(Path.cwd()).property_files()))
+    assert render(read("models/filled.sql"), adapter).endswith(render(expected, adapter))
 
 
 def test_sqlite_looks_up_a_type_that_the_yaml_lacks(sqlite):

@@ -3,6 +3,7 @@
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 
 import jinja2
 import pytest
@@ -72,6 +73,14 @@ def test_an_array_may_have_a_constant(bench, schema):
     make(bench, "n Int32, tags Array(String)", "(1, ['a']), (3, ['b'])")
     rows = [(1, ["a"]), (2, []), (3, ["b"])]
     assert result(bench, steps("FILL (tags CONSTANT [])"), schema) == (["Int32", "Array(String)"], rows)
+
+
+def test_very_many_columns_order_rows_that_share_a_time_as_few_do(bench, schema):
+    columns = {"n": "int"} | {f"v{at}": "double" for at in range(30)}
+    ties = [[n, *[1] * 28, *pair] for n in (0, 2) for pair in product([None, "NaN", -1, 5], repeat=2)]
+    fills = ", ".join(f"v{at} {('FFILL', 'BFILL')[at % 2]}" for at in range(30))
+    case = Case(Table.of(columns, ties), f"ORDER BY n BIN WIDTH 1 FILL ({fills})")
+    bench.check(case, "schema" if schema else "no schema")
 
 
 # Types
@@ -281,6 +290,13 @@ def test_an_outer_filter_on_an_alias_is_not_applied_to_the_column(bench):
         FROM t GAP FILL (PARTITION BY k ORDER BY d BIN WIDTH INTERVAL 1 DAY)
         WHERE k = 2 AND d >= '2025-02-02' AND d < '2025-02-03'"""
     assert bench.rows(sql, True) == [(2, date(2025, 2, 2))]
+
+
+def test_two_clauses_keep_their_own_computed_bounds(bench):
+    """The engine remembers the value of a scalar subquery, and these two are written alike."""
+    make(bench, "n Int32", "(1)")
+    counts = (f"(SELECT count(*) FROM t GAP FILL (ORDER BY n BIN WIDTH 1 TO (SELECT {n})))" for n in (3, 6))
+    assert bench.rows(f"SELECT {', '.join(counts)}", True) == [(2, 5)]
 
 
 def test_a_view_with_computed_bounds_follows_its_table(bench):

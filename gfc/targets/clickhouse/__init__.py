@@ -16,9 +16,10 @@ from gfc.sql.passes import Layer, merge_steps, name_repeats, prune
 from gfc.sql.settings import fold_settings, gather_settings, read_by_subquery
 from gfc.sql.steps import Join, Step, Table
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Needs, Quoting, Syntax
-from gfc.targets.clickhouse import search, types, values
+from gfc.targets.clickhouse import types, values
 from gfc.targets.clickhouse.clock import ClickHouseClock
 from gfc.targets.clickhouse.passes import ELEMENT, name_elements, name_later, qualify_hidden
+from gfc.targets.clickhouse.search import find_gaps
 from gfc.targets.clickhouse.spelling import SPELLING, holds
 
 _SIGNED, _UNSIGNED = (tuple(f"{sign}INT{bits}" for bits in (8, 16, 32, 64)) for sign in ("", "U"))
@@ -133,8 +134,8 @@ class ClickHouse(Target):
         step.joins.append(Join("ARRAY JOIN", Table(call("range", cast(count, "UInt32")))))
         return first + ELEMENT * stride
 
-    def find_gaps(self, search_: Search) -> Step:
-        return search.find_gaps(search_)
+    def find_gaps(self, search: Search) -> Step:
+        return find_gaps(search)
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
         typed = {column: _in_own_type(scope, column, value) for column, value in values.items()}

@@ -19,6 +19,7 @@ from gfc.sql.nodes import (
     fail,
     floor_div,
     floor_mod,
+    form,
     named,
     op,
     text,
@@ -28,6 +29,7 @@ from gfc.targets.clickhouse.types import is_kind
 _CYCLE, _CYCLE_MONTHS = 146_097 * DAY, 4800  # The calendar repeats after 400 years.
 # The least and the most days or seconds that a type holds. Past them the engine would wrap or clip.
 _RANGES = {"Date": (0, 2**16 - 1), "Date32": (-719_528, 2_932_896), "DateTime": (0, 2**32 - 1)}
+_YEAR_1900 = -25_567 * DAY
 _MOST = 2**63 - 1
 _WALL = "^([0-9]{4}-[0-9]{2}-[0-9]{2}(|[ T][0-9:.]+)) *(|[Zz]|UTC|[+-][0-9:]+)$"
 
@@ -41,6 +43,8 @@ def _micros_of(time: Expr) -> Expr:
 
 
 class ClickHouseClock(Clock):
+    """It sets no `earliest`: a NULL time would hide a year before 1, on which the Python client fails."""
+
     def __init__(self, scope: Scope, time: Col, grid: ir.Grid) -> None:
         super().__init__(scope, time, grid)
         assert self.type, "the target needs the type of a time"
@@ -105,7 +109,8 @@ class ClickHouseClock(Clock):
         low, high = _RANGES.get(self.name, (-_MOST, _MOST))
         count = named("time_count", count)
         wrong = fail(f"a time is out of the range of {self.time.label}, which is a {self.name}")
-        return choose((count < low) | (count > high), wrong, count)
+        is_outside = form("{:operand} NOT BETWEEN {} AND {}", count, low, high, is_atom=False)
+        return choose(is_outside, wrong, count)
 
     def read(self, value: Expr) -> Reading:
         written = named("written", text(value))
@@ -146,8 +151,10 @@ class ClickHouseClock(Clock):
         return wall - self._offset(wall - self._offset(wall + DAY))
 
     def add_months(self, wall: Expr, months: Expr) -> Expr:
-        # addMonths stops at the years 0 and 9999, so whole cycles are added apart.
-        months, in_cycle = named("months", months), named("in_cycle", floor_mod(wall, _CYCLE))
+        # addMonths stops at the ends of its range of years, and misplaces part of a second before 1970.
+        # So it gets a whole second in the 400 years that every version has, and the rest is added apart.
+        in_cycle = floor_mod(wall - _YEAR_1900, _CYCLE) + _YEAR_1900 - floor_mod(wall, SECOND)
+        months, in_cycle = named("months", months), named("in_cycle", in_cycle)
         self.scope.legend[_CYCLE] = "400 years"
         moved = call("addMonths", _time_at(self._number(in_cycle), Text("UTC")), months % _CYCLE_MONTHS)
         return _micros_of(moved) + months // _CYCLE_MONTHS * _CYCLE + (wall - in_cycle)

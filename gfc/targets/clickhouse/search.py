@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from gfc.plan.neighbours import RUNNING, Search, is_missing
-from gfc.sql.nodes import TRUE, Col, Expr, any_of, call, form, op
+from gfc.sql.nodes import TRUE, Col, Expr, Op, any_of, call, form, op
 from gfc.sql.steps import Step, over
+
+_MOST_KEYS = 20
 
 
 def _nullable(value: Expr) -> Expr:
@@ -16,8 +20,20 @@ def _last(value: Expr, window: Expr) -> Expr:
     return over(call("anyLast", _nullable(value)), window)
 
 
+def _short_order(search: Search) -> list[Expr]:
+    """The engine analyses a window again for each function, so a long list of keys would be quadratic."""
+    order = search.order + search.tie_order
+    last = list(takewhile(lambda key: isinstance(key, Op) and key.name == "nulls first", order[::-1]))[::-1]
+    if len(last) <= _MOST_KEYS:
+        return order
+    packed = search.scope.fresh("tie_order")
+    keys = call("tuple", *(part for key in last for part in (~key.args[0].is_null(), key.args[0])))
+    search.rows = search.rows.then("packed", "Packs what orders rows that share a time.", {packed: keys})
+    return [*order[: -len(last)], packed]
+
+
 def find_gaps(search: Search) -> Step:
-    scope, order = search.scope, search.order + search.tie_order
+    scope, order = search.scope, _short_order(search)
     earlier = search.window("earlier", order, "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING")
     ahead = search.window("ahead", order, "ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING")
     later = [lookup for lookup in search.lookups if not lookup.is_earlier]
