@@ -7,7 +7,8 @@ import logging
 import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
@@ -86,7 +87,21 @@ class ClickHouse(Engine):
         return super().quote(name.replace("\\", "\\\\"))
 
     def _execute(self, sql: str, params: Params = None) -> None:
-        self.client.command(sql, params)
+        self._interruptibly(partial(self.client.command, sql, params))
+
+    def _interruptibly(self, work: Callable[[], Any]) -> Any:
+        """The embedded engine does not hear Ctrl-C, so it works in a thread while this one listens."""
+        if not self.is_scratch:
+            return work()
+        with ThreadPoolExecutor(1) as pool:
+            task = pool.submit(work)
+            try:
+                return task.result()
+            finally:
+                if not task.done():
+                    with closing(clickhouse_connect.get_client(interface="chdb")) as other:
+                        while wait([task], 0.1).not_done:
+                            other.command("KILL QUERY WHERE current_database = %s", [self.client.database])
 
     def _query(self, sql: str, params: Params) -> Result:
         first = compiler.statement_tokens(sql, self.name)[0][0].key
@@ -95,9 +110,8 @@ class ClickHouse(Engine):
         if first not in _QUERIES:
             self._execute(sql, params)
             return Result([], [], lambda _: base.in_batches([]))
-        blocks = self._stream.enter_context(
-            self.client.query_column_block_stream(sql, params, query_formats=_READ_AS)
-        )
+        start = partial(self.client.query_column_block_stream, sql, params, query_formats=_READ_AS)
+        blocks = self._stream.enter_context(self._interruptibly(start))
         columns, types = blocks.source.column_names, [type_.name for type_ in blocks.source.column_types]
         if not columns:  # A result without rows comes without a heading.
             self._stream.close()
@@ -105,7 +119,8 @@ class ClickHouse(Engine):
             names, types = ([row[at] for row in described] for at in (0, 1))
             return Result(names, types, lambda _: base.in_batches([]))
         converters = {position: read for position, type_ in enumerate(types) if (read := _reader(type_))}
-        rows = (row for block in blocks for row in zip(*block, strict=True))
+        fetched = iter(partial(self._interruptibly, partial(next, blocks, None)), None)
+        rows = (row for block in fetched for row in zip(*block, strict=True))
         return Result(list(columns), types, lambda _: base.converted(base.in_batches(rows), converters))
 
     def _report(self, sql: str, params: Params) -> Result:

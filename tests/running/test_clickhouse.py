@@ -5,9 +5,13 @@ embedded engine.
 """
 
 import base64
+import os
+import pty
 import re
+import signal
 import tempfile
 import threading
+import time
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,7 +22,7 @@ import pytest
 
 import gfc
 from gfc.engines import connect
-from tests.running.helpers import EXAMPLES, FILLED, QUERY, printed, save
+from tests.running.helpers import EXAMPLES, FILLED, QUERY, printed, save, start
 
 pytestmark = pytest.mark.clickhouse
 PASSWORD = "se/cret"
@@ -157,6 +161,23 @@ def test_a_failure_shows_its_cause_and_no_password(url, closed_port, command):
 def test_an_error_in_the_rows_is_short(where):
     with pytest.raises(gfc.Error, match=r"^clickhouse: too far$"):
         gfc.run("SELECT throwIf(number = 200000, 'too far') FROM numbers(300000)", **where).rows()
+
+
+def test_ctrl_c_stops_the_embedded_engine_and_leaves_nothing(tmp_path):
+    query = save(tmp_path / "q.sql", "SELECT sum(sipHash64(number)) FROM system.numbers")
+    (scratch := tmp_path / "scratch").mkdir()
+    screen, terminal = pty.openpty()
+    options = {"stderr": terminal, "env": os.environ | {"TMPDIR": str(scratch)}}
+    with start("run", query, "--engine", "clickhouse", **options) as process:
+        os.close(terminal)
+        shown = b""
+        while b"running on clickhouse" not in shown:
+            shown += os.read(screen, 1000)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
+    os.close(screen)
+    assert list(scratch.iterdir()) == []
 
 
 def test_spark_is_not_translated_to_it():
