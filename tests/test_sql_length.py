@@ -32,7 +32,7 @@ QUERIES = [
          FILL (a LINEAR, b LINEAR, c LINEAR, d LINEAR, e LINEAR))""",
 ]
 BUDGETS = {"postgres": 890, "duckdb": 1080, "sqlite": 1890, "spark": 790}
-BUDGETS |= {"clickhouse": 620, "trino": 620}
+BUDGETS |= {"clickhouse": 620, "trino": 680}
 
 
 @pytest.mark.parametrize(("target", "budget"), BUDGETS.items())

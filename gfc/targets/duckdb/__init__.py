@@ -54,6 +54,9 @@ class DuckDB(Target):
         cast=with_colons,
         operations={
             "div": lambda *args: Op("//", args=args),
+            "bit": partial(form, "1::UBIGINT << ({})::UBIGINT"),
+            "bits down": lambda *args: Op(">>", args=args),
+            **{name: partial(call, name) for name in ("bit_or", "bit_count")},
             # The order is always written out, as settings can change the default.
             "ascending": partial(form, "{} ASC"),
             "nulls first": partial(form, "{} ASC NULLS FIRST"),

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-
 from gfc.ir import Kind
+from gfc.plan.masks import joined, thin
 from gfc.plan.neighbours import RUNNING, Pairs, Search, in_two_passes, is_missing, pair_up
 from gfc.sql.nodes import NULL, Col, Expr, Raw, all_of, call, choose, form, listed, op
-from gfc.sql.steps import Join, Ref, Step, Table, ascending, over, scalar, union
+from gfc.sql.steps import Ref, Step, ascending, over, scalar, union
 
 _FIXED_SIZE = (
     Kind.INTEGER,
@@ -25,7 +24,7 @@ _MOST_TIE_KEYS = 20  # each column's aggregate repeats them all
 def find_gaps(search: Search) -> Step:
     is_thinned = bool(search.place or search.crowds)
     if search.place and search.searched:  # without values, a row is cheap to sort
-        _thin(search, *search.place)
+        thin(search, _has_long_series(search))
     elif search.crowds:
         _thin_crowds(search, search.crowds)
     # A key of varying size slows the whole sort, although few rows share a time.
@@ -38,68 +37,6 @@ def find_gaps(search: Search) -> Step:
     if settles_later:
         _settle_ties(search, pairs)
     return in_two_passes(search, pairs, _by_scanning)
-
-
-def _joined(step: Step, alias: str, matches: Mapping[Col, Expr], keys: list[Expr]) -> Join:
-    def match(column: Col, value: Expr) -> Expr:
-        return op("IS NOT DISTINCT FROM" if column in keys else "=", Raw(f"{alias}.{column.sql}"), value)
-
-    return Join(
-        "LEFT JOIN",
-        Table(Ref(step), alias, (*step.columns,)),
-        all_of(match(*each) for each in matches.items()),
-    )
-
-
-def _thin(search: Search, holding: Expr, is_on_start: Callable[[Expr], Expr]) -> None:
-    """Drops most rows of a dense series, by bit masks that each describe 64 bins.
-
-    A bin is present if a row stands at its start, and full if that row has every value. Rows that reach a
-    full bin on both sides without passing a missing one border no gap, and are nobody's nearest value.
-    """
-    scope, keys = search.scope, {key: key for key in search.keys if isinstance(key, Col)}
-    own, bit, block, present, full, inner, no_gap = map(
-        scope.fresh, ("own_bin", "own_bit", "block", "present", "has_values", "inner_bins", "no_gap")
-    )
-    rows = search.rows.then("numbered", "Finds the bin of each row.", {own: holding})
-    about = "Gives each bin a bit in a block of 64."
-    rows = rows.then(
-        "bits", about, {block: op(">>", own, 6), bit: form("1::UBIGINT << ({})::UBIGINT", op("&", own, 63))}
-    )
-    has_values = all_of(~is_missing(each) for each in search.searched)
-    sums = {present: call("bit_or", bit), full: call("bit_or", choose(has_values, bit, 0))}
-    about = "Marks the bins that have a row on their start, and those whose row has all values."
-    masks = rows.then(
-        "masks", about, keys | {block: block} | sums, is_on_start(own) & _has_long_series(search)
-    )
-    masks.group_by, masks.passes_on = [*keys, block], False
-
-    def down(mask: Expr, places: int) -> Expr:
-        return op(">>", mask, places) if places else mask
-
-    ends = [
-        op("|", down(full, near), op("&", down(present, near), down(full, far)))
-        for near, far in ((1, 0), (3, 4))
-    ]
-    about = "Marks, two bits lower, the bins that lie safely inside a run without gaps."
-    blocks = masks.then(
-        "blocks", about, keys | {block: block, present: present, inner: op("&", down(present, 2), *ends)}
-    )
-    blocks = blocks.then(
-        "runs", "Keeps the blocks that have such bins.", {each: each for each in blocks.columns}, inner > 0
-    )
-    both = op("|", bit, down(bit, 1))
-    marks = [Raw(f"m.{mask.sql}") for mask in (present, inner)]
-    is_joined = call("coalesce", call("bit_count", op("&", marks[0], both)).eq(2), False)
-    search.rows = rows.then(
-        "borders", "Drops those rows, and notes where they leave no real gap.", {no_gap: is_joined}
-    )
-    search.rows.joins.append(_joined(blocks, "m", keys | {block: block}, search.keys))
-    search.rows.where = call("coalesce", op("&", marks[1], down(bit, 2)), 0).eq(0)
-    assert search.first_bin
-    first = search.measures[search.first_bin]
-    after_own = call("greatest", first, choose(no_gap, own + 1))
-    search.measures[search.first_bin] = after_own if search.reads_own else choose(~no_gap, first)
 
 
 def _thin_crowds(search: Search, holding: Expr) -> None:
@@ -121,7 +58,7 @@ def _thin_crowds(search: Search, holding: Expr) -> None:
     search.rows = rows.then(
         "outer_rows", "Drops the rows between those.", where=~call("coalesce", is_between, False)
     )
-    search.rows.joins.append(_joined(crowds, "c", keys | {own: own}, search.keys))
+    search.rows.joins.append(joined(crowds, "c", keys | {own: own}, search.keys))
 
 
 def _has_long_series(search: Search) -> Expr:
@@ -175,7 +112,7 @@ def _settle_ties(search: Search, pairs: Pairs) -> None:
             own = choose(is_tie, among_tied("last", column, "own_tie"), own)
         if own != NULL:
             settled.columns[column] = call("coalesce", own, column)
-    settled.joins = [_joined(ties, alias, keys | {stamp: time}, search.keys) for alias, time in joins.items()]
+    settled.joins = [joined(ties, alias, keys | {stamp: time}, search.keys) for alias, time in joins.items()]
     pairs.rows, pairs.is_stored = settled, True
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 from gfc import ir
 from gfc.ir import Kind
@@ -35,6 +35,10 @@ from gfc.targets.trino.binding import in_a_chain
 from gfc.targets.trino.clock import TrinoClock
 from gfc.targets.trino.linear import exact
 from gfc.targets.trino.search import find_gaps
+
+
+def _bitwise(name: str, *args: Expr) -> Expr:
+    return reduce(partial(call, f"bitwise_{name}"), args)
 
 
 def _interval(count: str, unit: str) -> str | None:
@@ -79,7 +83,13 @@ class Trino(Target):
         types={Kind.INTEGER: "BIGINT", Kind.FLOAT: "DOUBLE", Kind.TEXT: "VARCHAR"},
         operations={
             "div": Expr.__truediv__,
-            ">>": partial(call, "bitwise_right_shift_arithmetic"),
+            "&": partial(_bitwise, "and"),
+            "|": partial(_bitwise, "or"),
+            ">>": partial(_bitwise, "right_shift_arithmetic"),
+            "bits down": partial(_bitwise, "right_shift"),
+            "bit_or": partial(call, "bitwise_or_agg"),
+            "bit": lambda place: _bitwise("left_shift", bigint(1), cast(place, "INTEGER")),
+            "bit_count": lambda bits: call("bit_count", bits, 64),
             "sign": lambda value: bigint(call("sign", value)),
             "fail": partial(call, "fail"),
             "nulls first": _nulls_first,

@@ -5,6 +5,7 @@ IGNORE NULLS would need fewer windows, but Trino searches a whole run of NULLs a
 
 from __future__ import annotations
 
+from gfc.plan.masks import thin
 from gfc.plan.neighbours import RUNNING, Lookup, Pairs, Search, in_two_passes, pair_up
 from gfc.sql.nodes import Col, Expr, call, form
 from gfc.sql.steps import Step, over
@@ -12,6 +13,10 @@ from gfc.targets.trino.types import has_several_spellings
 
 
 def find_gaps(search: Search) -> Step:
+    # The masks take one more scan, which would repeat all the work of narrowing a range.
+    is_whole = search.scope.near is search.scope.input
+    if search.place and search.searched and search.filters_keep_series and is_whole:
+        thin(search, matches_nulls=False)  # Trino hashes a join only by `=`.
     # Each window would compute such a key anew, and so send the rows through the cluster again.
     computed = {key: search.scope.fresh("lacks_time") for key in search.keys if not isinstance(key, Col)}
     if computed:
