@@ -22,10 +22,12 @@ from gfc.engines.base import Engine, Params, Result, Schema, Select, Table, sql_
 from gfc.engines.read_only import refuse_writing
 from gfc.engines.trino_server import throwaway_server
 from gfc.errors import Error
+from gfc.front.lex import names
+from gfc.front.lex.source import walk
 
 _URL_FORM = "write it like trino://USER@HOST:8080/CATALOG/SCHEMA, with %40 for @ and %2F for / in a password"
 _ROWS_AT_ONCE = 100_000
-_IS_QUERY = re.compile(r"(?is)(\s|--[^\n]*\n|/\*.*?\*/)*(\(|(SELECT|WITH|VALUES|TABLE)\b)")
+_IS_QUERY = re.compile(r"(?is)(\s|--[^\n]*\n|/\*((?!\*/).)*\*/)*(\(|(SELECT|WITH|VALUES|TABLE)\b)")
 
 
 class Trino(Engine):
@@ -67,17 +69,25 @@ class Trino(Engine):
         self.connection._client_session.properties["time_zone_id"] = name
 
     def schema(self, sql: str | None = None) -> Schema:
-        if not self.query("SELECT current_schema").rows()[0][0]:
-            return {}
-        tables = (
-            "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = current_schema"
-        )
+        """Tables that `sql` qualifies are there too, as most queries on Trino name their catalog."""
+        places: dict[tuple[str, ...], str] = {(): self.query("SELECT current_schema").rows()[0][0]}
+        places |= {place: place[-1] for place in _qualifiers(sql or "")}
+        schema: Schema = {}
+        for place, own in places.items():
+            with suppress(base.EngineError):  # The query itself will report a name that is wrong.
+                schema |= self._tables_in(place, own, sql) if own else {}
+        return schema
+
+    def _tables_in(self, place: tuple[str, ...], own: str, sql: str | None) -> Schema:
+        listing = ".".join(map(self.quote, [*place[:-1], "information_schema", "tables"]))
+        tables = f"SELECT table_name, table_type FROM {listing} WHERE table_schema = {sql_text(own)}"
         schema: Schema = {}
         for name, kind in self.query(tables).rows():
             if sql is None or name in sql.lower():
                 with suppress(base.EngineError):  # a broken view, or a table that this user may not read
-                    columns = {row[0]: row[1] for row in self.query(f"DESCRIBE {self.quote(name)}").rows()}
-                    schema[name] = columns if kind == "BASE TABLE" else base.View(columns)
+                    described = self.query(f"DESCRIBE {'.'.join(map(self.quote, [*place, name]))}").rows()
+                    columns = {row[0]: row[1] for row in described}
+                    schema[".".join([*place, name])] = columns if kind == "BASE TABLE" else base.View(columns)
         return schema
 
     def _execute(self, sql: str, params: Params = None) -> None:
@@ -174,8 +184,8 @@ def _options(url: str) -> dict[str, Any]:
         port, query = parts.port, dict(parse_qsl(parts.query))
     except ValueError:
         raise Error("cannot read the Trino URL", _URL_FORM) from None
-    names = [unquote(name) for name in parts.path.split("/") if name]
-    if not parts.hostname or len(names) > 2 or "@" in parts.path + parts.query + parts.fragment:
+    path = [unquote(name) for name in parts.path.split("/") if name]
+    if not parts.hostname or len(path) > 2 or "@" in parts.path + parts.query + parts.fragment:
         raise Error("cannot read the Trino URL", _URL_FORM)
     if query.keys() - {"http_scheme", "verify"} or query.get("http_scheme", "https") not in ("http", "https"):
         raise Error("a Trino URL takes only the options http_scheme=https and verify=CERTIFICATE_FILE")
@@ -188,21 +198,30 @@ def _options(url: str) -> dict[str, Any]:
         "http_scheme": "https" if password else query.get("http_scheme"),
         "verify": query.get("verify", True),
         "request_timeout": (10, 300),  # seconds to connect, and to answer; a running query is polled
-        **dict(zip(("catalog", "schema"), names, strict=False)),
+        **dict(zip(("catalog", "schema"), path, strict=False)),
     }
+
+
+def _qualifiers(sql: str) -> Iterator[tuple[str, ...]]:
+    """The schema, or the catalog and the schema, of each name after FROM or JOIN that has them."""
+    for statement in compiler.statement_tokens(sql, "trino"):
+        tokens = list(walk(statement))
+        for at in (at for at, token in enumerate(tokens) if token.key in ("FROM", "JOIN")):
+            if parts := names.dotted(tokens, at + 1)[0][:-1]:
+                yield tuple(part.text.lower() for part in parts)
 
 
 def _in_utc(sql: str, types: list[str]) -> str:
     """Trino sends a zoned value as its clock reading and its zone's name, which a repeated hour shares."""
-    names = [f"c{number}" for number, _ in enumerate(types)]
+    columns = [f"c{number}" for number, _ in enumerate(types)]
     values = [
         f"at_timezone({name}, 'UTC')" if re.fullmatch(r"timestamp.* with time zone", type_) else name
-        for name, type_ in zip(names, types, strict=True)
+        for name, type_ in zip(columns, types, strict=True)
     ]
     return (
         sql
-        if values == names
-        else f"SELECT {', '.join(values)} FROM ({sql}\n) AS result ({', '.join(names)})"
+        if values == columns
+        else f"SELECT {', '.join(values)} FROM ({sql}\n) AS result ({', '.join(columns)})"
     )
 
 

@@ -71,5 +71,5 @@ def thin(search: Search, is_worthwhile: Expr = TRUE, *, matches_nulls: bool = Tr
     search.rows.where = call("coalesce", op("&", marks[1], down(bit, 2)), 0).eq(0)
     assert search.first_bin
     first = search.measures[search.first_bin]
-    after_own = call("greatest", first, choose(no_gap, own + 1))
+    after_own = op("at least", first, choose(no_gap, own + 1))
     search.measures[search.first_bin] = after_own if search.reads_own else choose(~no_gap, first)

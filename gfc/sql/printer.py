@@ -30,6 +30,7 @@ _USUAL: dict[str, Callable[..., Expr]] = {
     "ratio": lambda left, right: nodes.double(left) / right,
     "least": partial(call, "least"),
     "greatest": partial(call, "greatest"),
+    "at least": partial(call, "greatest"),  # the first value, where the second is NULL
     "missing": Expr.is_null,
     "present": lambda value: ~value.is_null(),
     "any missing": lambda *values: any_of(value.is_null() for value in values),

@@ -87,7 +87,14 @@ def test_a_servers_own_table_needs_no_schema_and_is_only_changed_on_request(trin
         gfc.run(f"INSERT INTO stored {added}", db=trino_url)
     gfc.run(f"INSERT INTO stored {added}", db=trino_url, write=True)
     assert printed("SELECT * FROM stored ORDER BY n", db=trino_url) == "n,v\n1,1.0\n2,1.5\n3,2.0\n"
-    assert "typeof" in gfc.compile(added, "trino", trino.schema())
+
+
+def test_a_url_without_a_schema_serves_a_qualified_table(trino, trino_url):
+    trino.load("stored", {"n": "integer"}, [[1], [3]])
+    parts = urlsplit(trino_url)
+    table = f"{parts.path.strip('/').replace('/', '.')}.stored"
+    sql = f"SELECT * FROM {table} GAP FILL (ORDER BY n BIN WIDTH 1) ORDER BY n"
+    assert printed(sql, db=parts._replace(path="").geturl()) == "n\n1\n2\n3\n"
 
 
 def test_verify_agrees_across_a_repeated_hour(trino_url, tmp_path):

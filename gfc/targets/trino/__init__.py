@@ -83,6 +83,7 @@ class Trino(Target):
         types={Kind.INTEGER: "BIGINT", Kind.FLOAT: "DOUBLE", Kind.TEXT: "VARCHAR"},
         operations={
             "div": Expr.__truediv__,
+            "at least": lambda value, low: call("coalesce", call("greatest", value, low), value),
             "&": partial(_bitwise, "and"),
             "|": partial(_bitwise, "or"),
             ">>": partial(_bitwise, "right_shift_arithmetic"),
