@@ -16,7 +16,7 @@ from gfc.plan.reach import Reach, of
 from gfc.plan.ruler import Side
 from gfc.sql.nodes import TRUE, Col, Expr, Once, Raw, call, choose, form, named, op
 from gfc.sql.passes import name_values
-from gfc.sql.steps import Join, Ref, Step, Table, union
+from gfc.sql.steps import STAR, Join, Ref, Step, Table, union, whole
 
 # A longer WITHIN, added to a bound, might give a time that the column's type cannot hold.
 _LONGEST_WITHIN = {Unit.STEPS: 10**15, Unit.MONTHS: 120, Unit.NANOS: 3660 * ir.DAY_NANOS}
@@ -76,18 +76,31 @@ def _as_far_as_within(reach: Reach) -> Step:
 
 def _by_scanning(reach: Reach, limits: dict[Side, Expr]) -> Step:
     """Without an index, an aggregate over each side finds the nearest values."""
-    branches, alias = [reach.rows(reach.ruler.is_inside(reach.time, limits))], f"{reach.scope.prefix}e"
+    branches = [reach.rows(reach.ruler.is_inside(reach.time, limits))]
     for side, limit in limits.items():
         edge, is_outside = reach.edges[side], side.passes(reach.ruler.mark(reach.time), limit)
         edges = _edges(reach, side, is_outside)
         # The furthest of all edges lets the engine skip files and blocks.
         furthest = form("(SELECT {}({}) FROM {})", Raw(side.outmost), Raw(edge.sql), Ref(edges))
         rows = reach.rows(is_outside & reach.is_kept(side, furthest))
-        if reach.keys:
-            rows.joins.append(Join("LEFT JOIN", Table(Ref(edges), alias), reach.matches(reach.keys, alias)))
-            rows.where &= call("coalesce", reach.is_kept(side, of(alias, edge)), TRUE)
-        branches.append(rows)
+        branches.append(_as_far_as_own_edge(reach, side, rows, edges) if reach.keys else rows)
     return union("near", "The rows in the range, and those as far as the nearest values.", *branches)
+
+
+def _as_far_as_own_edge(reach: Reach, side: Side, rows: Step, edges: Step) -> Step:
+    alias = f"{reach.scope.prefix}e"
+    join = Join("LEFT JOIN", Table(Ref(edges), alias), reach.matches(reach.keys, alias))
+    is_kept = reach.is_kept(side, of(alias, reach.edges[side]))
+    if not reach.target.may_loop_over_join:
+        rows.joins.append(join)
+        rows.where &= call("coalesce", is_kept, TRUE)
+        return rows
+    rows.role, rows.comment = f"rows_{side.word}", "The rows as far as any series needs them."
+    # The condition drops an edge that has no row. It and the fence keep the join from becoming a LEFT one.
+    own = reach.rows(call("coalesce", is_kept, ~reach.time.is_null()), join._replace(kind="FULL JOIN"))
+    own.source, own.role, own.is_fenced = reach.source._replace(sql=Ref(rows)), f"near_{side.word}", True
+    own.comment = "Those that their own series needs. A FULL JOIN is never run as a nested loop."
+    return whole(Table(Ref(own)), {STAR: Raw("*")})
 
 
 def _edges(reach: Reach, side: Side, is_outside: Expr) -> Step:

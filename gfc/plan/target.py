@@ -95,6 +95,7 @@ class Target(ABC):
     longest_series: int | None = 2048  # where `series` builds an array, longer gaps are cut into chunks
     caps_series = False  # a longer series is an error, so even days are cut, into no more chunks than that
     can_store = True  # a CTE runs once if it is asked to; else input rows are carried through the windows
+    may_loop_over_join = False  # if it expects few rows, it compares each of one side with each of the other
     binds_aggregates = False  # `bind` makes no subquery, so its values may hold an aggregate or a window
     type_names: ClassVar[Mapping[str, str]] = {}  # what `typeof` calls the common types
 

@@ -105,6 +105,7 @@ class Postgres(Target):
     )
     passes = (_expect_few_rows, prune, _type_nulls, *Target.passes)
     longest_series = None
+    may_loop_over_join = True
 
     def is_kind(self, like: Expr, *kinds: Kind) -> Expr:
         return types.is_kind(like, *kinds)
