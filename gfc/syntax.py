@@ -65,6 +65,7 @@ class Syntax:
     computes_names: bool = False  # a macro or a string may read a CTE that the statement does not name
     aliases_hide: bool = False  # in WHERE, an alias of the select list comes before a column of its name
     has_fixed_clock: bool = False  # now() is the same throughout a statement
+    between_has_one_type: bool = False  # BETWEEN casts its three operands to a common type
     has_indexes: bool = False  # its tables have b-trees
     grafana_range: tuple[str, ...] = ()  # Grafana's macros for the two ends of $__timeFilter
     # How many columns a clause can fill within the engine's own limit, and how many with LINEAR or NEAREST.

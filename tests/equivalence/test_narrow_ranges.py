@@ -195,6 +195,26 @@ def test_a_limit_of_another_type_than_the_time(bench, number):
 
 
 @on("duckdb")
+@pytest.mark.parametrize("text_end", "ab")
+def test_one_parameter_of_between_gives_the_other_its_type(bench, text_end):
+    bench.load(history(Random(SEED), "timestamp", SPRING, HOUR))
+    params = {"a": "2025-03-30 09:00:00+12:00", "b": "2025-03-30 01:00:00-11:00"}
+    params = {end: text if end == text_end else datetime.fromisoformat(text) for end, text in params.items()}
+    clause = f"{HEAD} INTERVAL 1 HOUR {FILL}"
+    assert not differs_from_whole(bench, clause, "ts BETWEEN $a AND $b", True, params)
+
+
+@on("postgres")
+@pytest.mark.parametrize("shape", SHAPE_OPTIONS)
+def test_a_low_estimate_does_not_compare_each_row_with_each_series(bench, shape):
+    bench.load(history(Random(SEED), "timestamp", SPRING, HOUR))
+    relation = "(SELECT * FROM t WHERE k + 0 = k AND v + 0 = v) AS f"  # Postgres expects one row of it.
+    sql = f"SELECT * FROM {relation} GAP FILL ({HEAD} INTERVAL 1 HOUR {shape} {FILL}) WHERE {IN_RANGE}"
+    plan = "\n".join(line for (line,) in bench.engine.query(f"EXPLAIN {bench.compile(sql, True)}").rows())
+    assert len(re.findall(r"(?:Hash|Merge) Cond: .*gf_e\w*\.k", plan)) == 2
+
+
+@on("duckdb")
 def test_a_limit_in_nanoseconds(bench):
     bench.load(history(Random(SEED), "timestamp_ns", SPRING, 3))
     low, high = (f"TIMESTAMP_NS '{clock.write(SPRING + nanos)}'" for nanos in (-20, 20))

@@ -36,7 +36,6 @@ def limits(sql, target="postgres"):
         ("ts BETWEEN SYMMETRIC 2 AND 1", ""),
         ("ts BETWEEN 1 AND 2 IS FALSE", ""),
         ("v BETWEEN 1 AND ts > 2", ""),
-        ("ts BETWEEN '2026-01-01 10:00+03' AND now()", ""),
         ("ts > ?", ""),
         ("ts > :a AND v > ?", ""),
     ],

@@ -19,7 +19,7 @@ from gfc.front.lex.source import Is, Token, Tokens, key_at, keys, split, unbrack
 from gfc.front.parse import items
 from gfc.front.parse.outline import Join, Select
 from gfc.front.parse.relations import Found
-from gfc.ir import Comparison, Type
+from gfc.ir import Comparison, Kind, Type
 from gfc.syntax import NUMBERS, TIMES
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
@@ -131,7 +131,15 @@ class _Finder:
             if len(part) == 2 and part[0].text == "$__timeFilter" and self._key(part[1].inner):
                 yield from map(Comparison, (">=", "<="), self.syntax.grafana_range)
             limits = self._limits(part)
-            for operator, value in limits if all(constants.is_constant(value) for _, value in limits) else ():
+            if not all(constants.is_constant(value) for _, value in limits):
+                continue
+            if type_ := self._shared_type(part, limits):
+                if all(self._can_repeat(*limit) for limit in limits):
+                    low, high = (self.source.raw(value) for _, value in limits)
+                    yield Comparison(">=", f"coalesce(CAST(NULL AS {type_.sql}), {low}, {high})")
+                    yield Comparison("<=", f"coalesce(CAST(NULL AS {type_.sql}), {high}, {low})")
+                continue
+            for operator, value in limits:
                 if self._can_repeat(operator, value):
                     sql = self.source.raw(value)
                     yield Comparison(
@@ -148,8 +156,7 @@ class _Finder:
         left, word, right = tokens[:at], tokens[at].key, tokens[at + 1 :]
         if word == "BETWEEN":
             ends = split(right, "AND")
-            is_clear = len(ends) == 2 and self._key(left) and not self._may_change_type(ends)
-            return [(">=", ends[0]), ("<=", ends[1])] if is_clear else []
+            return [(">=", ends[0]), ("<=", ends[1])] if len(ends) == 2 and self._key(left) else []
         # Postgres's `ts <@range` holds no parameter.
         if not at or self.source.text.startswith("<@", tokens[at].start):
             return []
@@ -157,10 +164,15 @@ class _Finder:
             return [(operator, right) for operator in _LIMITS[word]]
         return [(each.translate(_MIRRORED), left) for each in _LIMITS[word]] if self._key(right) else []
 
-    def _may_change_type(self, ends: Sequence[Tokens]) -> bool:
-        """DuckDB gives both ends of BETWEEN one type, which may decide whether a string's offset counts."""
-        strings = [end for end in map(unbracket, ends) if [token.kind for token in end] == [Is.STRING]]
-        return len(strings) == 1 and self._may_be_zoned(strings[0])
+    def _shared_type(self, condition: Tokens, limits: list[tuple[str, Tokens]]) -> Type | None:
+        """The time's type, if one end of BETWEEN may give it a zone, and so make the other's offset count."""
+        words = keys(condition)
+        if not (self.syntax.between_has_one_type and "BETWEEN" in words):
+            return None
+        time = self._key(condition[: words.index("BETWEEN")])
+        if not (time and time.type and time.type.kind in (Kind.DATE, Kind.TIMESTAMP)):
+            return None
+        return time.type if any(self._may_be_zoned(value) for _, value in limits) else None
 
     def _can_repeat(self, operator: str, value: Tokens) -> bool:
         if any(t.templated or (t.kind is Is.PARAMETER and not self.copies_parameters) for t in walk(value)):

@@ -42,6 +42,7 @@ class DuckDB(Target):
             AggregateRule("AVG", NUMBERS, "DOUBLE"),
             AggregateRule("MIN MAX", (*NUMBERS, *TIMES, Kind.TEXT, Kind.BOOLEAN)),
         ),
+        between_has_one_type=True,
         has_fixed_clock=True,
         has_group_by_all=True,
         computes_names=True,
