@@ -61,7 +61,7 @@ class Job:
             forms = self.forms(engine.name, WORKLOADS[name].load(engine))
             if not ratios:
                 heading(f"{engine.name} {self.folder}", "baseline", *forms)
-            seconds, rows = race_sql(engine, baselines | forms, 4)
+            seconds, rows = race_sql(engine, baselines | forms)
             fastest = min(seconds[baseline] for baseline in baselines)
             for form in forms:
                 for baseline in baselines:

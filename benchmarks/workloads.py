@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from dataclasses import dataclass, field
 
 from gfc.engines import Engine
@@ -63,6 +64,10 @@ class Workload:
         engine.load_from(table, f"SELECT {values} FROM {rows} WHERE {present} ORDER BY ts, device", types)
         if engine.name == "postgres":
             engine.execute(f"VACUUM ANALYZE {table}")
+        if engine.name == "spark":  # files that Spark wrote itself, with no cast on top of them
+            files = engine.folder / uuid.uuid4().hex
+            engine.execute(f"INSERT OVERWRITE DIRECTORY '{files}' USING parquet SELECT * FROM {table}")
+            engine.execute(f"CREATE OR REPLACE TEMP VIEW {table} AS SELECT * FROM parquet.`{files}`")
         return {table: types}
 
 
