@@ -26,7 +26,9 @@ def _names(tokens: Tokens) -> set[str]:
 class Conditions:
     def __init__(self, follower: Follower, tokens: Tokens) -> None:
         self.clauses = follower.clauses
-        self.is_open = any(token.key in _UNFOLLOWED or token.is_jinja for token in walk(tokens))
+        self.unfollowed = [
+            token.start for token in walk(tokens) if token.key in _UNFOLLOWED or token.is_jinja
+        ]
         self.filters: list[tuple[int, set[str]]] = []  # where each begins, and the names in it
         self.links: list[set[str]] = []  # names that a join or an alias may make equal
         for select in follower.selects:
@@ -41,4 +43,9 @@ class Conditions:
         keys = {name.text.lower() for *_, name in self.clauses[site].partition}
         linked = keys.union(*(names for names in self.links if names & keys))
         inside = range(site.relation.tokens[0].start, site.clause[2].end)
-        return self.is_open or any(names & linked for start, names in self.filters if start not in inside)
+        starts = [
+            *self.unfollowed[:1],
+            *self.unfollowed[-1:],
+            *(at for at, names in self.filters if names & linked),
+        ]
+        return any(start not in inside for start in starts)
