@@ -160,9 +160,16 @@ class Rewriter:
         """The partition columns, in the order of an index that has them and then the time."""
         shape, columns = self.follower.places[site].input, (*clause.partition, clause.time)
         stored = [names.identity(each.stored.column, self.syntax) for each in columns if each.stored]
-        if shape.is_table and len(set(stored)) == len(columns):
+        # A filter is part of each lookup. Unless it fixes the first keys, each series may cost a scan.
+        limited = (key and key.stored for key in self.filters.fixed_keys(site))
+        fixed = {names.identity(each[0].column, self.syntax) if each else None for each in limited}
+        if (
+            shape.is_table
+            and len(set(stored)) == len(columns)
+            and not (shape.is_filtered and clause.partition)
+        ):
             keys = dict(zip(stored, clause.partition, strict=False))
-            for index in shape.indexes:
+            for index in (each for each in shape.indexes if {*each[: len(fixed)]} == fixed):
                 if {*index[: len(keys)]} == keys.keys() and index[len(keys) :][:1] == (stored[-1],):
                     return tuple(keys[name] for name in index[: len(keys)])
         return None

@@ -219,7 +219,15 @@ def test_an_index_on_the_time_alone(column):
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
-        (f"SELECT * FROM (SELECT a AS b, b AS a, ts FROM t WHERE v > 0) {FILLED}", "b a"),
+        (f"SELECT * FROM (SELECT a AS b, b AS a, ts FROM t) {FILLED}", "b a"),
+        (f"SELECT * FROM (SELECT * FROM (SELECT * FROM t WHERE v > 0) AS r) {FILLED}", None),
+        (f"SELECT * FROM (SELECT * FROM t WHERE v > 0) AS r (b, a) {FILLED}", None),
+        (f"SELECT * FROM t {FILLED} WHERE a = 1 AND v > 0", "a b"),
+        (f"SELECT * FROM t {FILLED} WHERE 1 = b AND a IN (1, 2)", "a b"),
+        (f"SELECT * FROM t {FILLED} WHERE b = 1", None),
+        (f"SELECT * FROM t {FILLED} WHERE a > 1", None),
+        (f"SELECT * FROM t {FILLED} WHERE a = 1 OR a > 5", None),
+        (f"SELECT * FROM t {FILLED} WHERE a IN {tuple(range(21))}", None),
         (f"SELECT * FROM public.t AS r (b, a) {FILLED}", "b a"),
         (f"SELECT * FROM (SELECT a, a AS b, ts FROM t) {FILLED}", None),
         (f"SELECT * FROM (SELECT a + 1 AS a, b, ts FROM t) {FILLED}", None),

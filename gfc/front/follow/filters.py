@@ -24,6 +24,7 @@ from gfc.syntax import NUMBERS, TIMES
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
 _LIMITS = {"<": ["<"], "<=": ["<="], ">": [">"], ">=": [">="], "=": [">=", "<="], "==": [">=", "<="]}
+_FEW_VALUES = 20
 _MIRRORED = str.maketrans("<>", "><")
 _LOCAL_TIME = r"\d+-\d+-\d+[ T\d:.]*"
 
@@ -42,6 +43,13 @@ class Filters:
             return None
         finders = self._finders(site, clause.partition)
         return " AND ".join(each for finder, where in finders for each in finder.on_keys(where)) or None
+
+    def fixed_keys(self, site: Found) -> list[Known | None]:
+        """For each of those conditions, the key that it limits to a few values, or None if it does not."""
+        clause = self.follower.clauses[site]
+        finders = () if clause.for_each else self._finders(site, clause.partition)
+        parts = ((finder, part) for finder, where in finders for part in _conjuncts(where))
+        return [finder.fixed_key(part) for finder, part in parts if any(finder.on_keys(part))]
 
     def on_time(self, site: Found) -> tuple[Comparison, ...]:
         """The limits that the statement puts on the time of every row of the clause's result."""
@@ -189,6 +197,13 @@ class _Finder:
                     yield f"({' OR '.join(found)})"
             elif comparison := self._comparison(part):
                 yield comparison
+
+    def fixed_key(self, tokens: Tokens) -> Known | None:
+        words = keys(tokens)
+        if words[-2:] == ["IN", "("]:
+            return self._key(tokens[:-2]) if len(split(tokens[-1].inner)) <= _FEW_VALUES else None
+        at = next((at for at, word in enumerate(words) if word in ("=", "==")), None)
+        return None if at is None or "OR" in words else self._key(tokens[:at]) or self._key(tokens[at + 1 :])
 
     def _comparison(self, tokens: Tokens) -> str | None:
         _, end = names.dotted(tokens)

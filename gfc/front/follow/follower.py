@@ -107,7 +107,7 @@ class Follower:
         if select.counts_columns or "GROUP" in sections:  # GROUP BY must list all that `*` gives.
             shape.mark_order_seen()
         shape.is_table = scope.row.is_table and items.is_plain(select)
-        shape.indexes = scope.row.indexes
+        shape.indexes, shape.is_filtered = scope.row.indexes, scope.row.is_filtered or bool(select.where)
         return shape
 
     def _joins(self, joins: list[Join], scope: Namespace) -> Shape:

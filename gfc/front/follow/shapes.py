@@ -64,6 +64,7 @@ class Shape:
     rest: tuple[tuple[str | None, str], ...] = ()  # any other column is a copy from such a (database, table)
     is_table: bool = False  # a second read gives the same rows, cheaply
     indexes: Sequence[tuple[str, ...]] = ()  # of that table: the identities of their leading columns
+    is_filtered: bool = False  # a WHERE picks some of that table's rows
     exposes: list[Shape] = field(default_factory=list)  # their order of columns shows in this one's
 
     def __post_init__(self) -> None:
