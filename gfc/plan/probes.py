@@ -85,7 +85,7 @@ def _values_of(reach: Reach, key: Col, earlier: list[Col], series: Table | None,
         op("present", last),
     )
     about = "Lists a key's values by skipping through the index. A NULL ends the list."
-    step = whole(Table(skip, alias), {STAR: Raw("*")}, role="series", comment=about)
+    step = whole(Table(skip, alias), {STAR: Raw("*")}, reach.target.seems_rare(last), "series", about)
     step.is_stored = step.is_sealed = True
     return step
 

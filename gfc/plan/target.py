@@ -190,6 +190,10 @@ class Target(ABC):
         A target that cannot store also keeps a row whose `first` is NULL, with NULL as its number.
         """
 
+    def seems_rare(self, column: Expr) -> Expr:
+        """A condition that always holds, for a planner that would otherwise expect too many rows."""
+        return TRUE
+
     def for_grouping(self, rows: Table, clause: ir.GapFill) -> Table:
         """The rows that AGGREGATE groups by series and bin, before a window takes each series."""
         return rows

@@ -214,6 +214,15 @@ def test_a_low_estimate_does_not_compare_each_row_with_each_series(bench, shape)
     assert len(re.findall(r"(?:Hash|Merge) Cond: .*gf_e\w*\.k", plan)) == 2
 
 
+@on("postgres")
+def test_several_keys_do_not_raise_the_estimate_to_where_jit_starts(bench):
+    bench.load_native({"k1": "INT", "k2": "INT", "k3": "INT", "ts": "TIMESTAMP", "v": "INT"}, [])
+    clause = "PARTITION BY k1, k2, k3 ORDER BY ts BIN WIDTH INTERVAL 1 HOUR FILL (v FFILL)"
+    sql = f"SELECT * FROM t GAP FILL ({clause}) WHERE {IN_RANGE}"
+    (top,), *_ = bench.engine.query(f"EXPLAIN {bench.compile(sql, schema_for(bench, clause, 'ASC'))}").rows()
+    assert float(re.search(r"cost=\S+\.\.(\S+)", top)[1]) < 100_000
+
+
 @on("duckdb")
 def test_a_limit_in_nanoseconds(bench):
     bench.load(history(Random(SEED), "timestamp_ns", SPRING, 3))

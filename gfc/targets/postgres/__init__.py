@@ -15,6 +15,7 @@ from gfc.sql.nodes import (
     Expr,
     Once,
     Op,
+    Raw,
     any_of,
     call,
     cast,
@@ -144,6 +145,9 @@ class Postgres(Target):
 
     def series(self, step: Step, first: Expr, last: Expr, stride: int = 1) -> Expr:
         return call("generate_series", first, last)
+
+    def seems_rare(self, column: Expr) -> Expr:
+        return noted(call("num_nulls", column) * Raw("0"), "lowers the row estimate").eq(0)
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
         return records.through_records(scope, bins, values)
