@@ -35,6 +35,8 @@ def race(
 
 
 def first_row(engine: Engine, sql: str) -> tuple[Any, ...]:
+    if engine.name == "trino":  # `query` would first send the statement once more, to learn its types.
+        return tuple(engine.connection.cursor().execute(sql).fetchall()[0])
     return engine.query(sql).rows()[0]
 
 
