@@ -308,6 +308,15 @@ def test_the_ways_that_sqlite_holds_a_time(bench, spelling, knowledge, turn):
 
 @on("sqlite")
 @KNOWLEDGE
+def test_a_time_with_a_fraction_of_a_unix_second_is_not_passed_over(bench, knowledge):
+    bench.load_native({"k": "INTEGER", "ts": "TIMESTAMP"}, [(1, 0), (1, 3600.5), (1, 7200)])
+    clause = f"{HEAD} INTERVAL 1 HOUR AGGREGATE (count(*) AS n) FROM '1970-01-01' TO '1970-01-02'"
+    with pytest.raises(EngineError, match="whole Unix seconds"):
+        bench.rows(f"SELECT * FROM t GAP FILL ({clause})", schema_for(bench, clause, knowledge))
+
+
+@on("sqlite")
+@KNOWLEDGE
 def test_the_clock_of_sqlite_goes_on_while_rows_are_read(bench, knowledge):
     """The engine may work out 'now' again for the added rows, after a slow reader has had the first row."""
     now = clock.of_datetime(datetime.now(timezone.utc)) // SECOND * SECOND

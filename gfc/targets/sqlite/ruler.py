@@ -113,7 +113,7 @@ class SQLiteRuler(Ruler):
         is_near = call("coalesce", _between(call("unixepoch", time), since, until), True)
         return [
             _between(time, first, last) & is_near,
-            _between(time, since, until) & is_class(time, "integer"),
+            _between(time, since, until) & ~is_class(time, "text"),
         ]
 
 
