@@ -63,9 +63,9 @@ def thin(search: Search, is_worthwhile: Expr = TRUE, *, matches_nulls: bool = Tr
     )
     both = op("|", bit, down(bit, 1))
     marks = [Raw(f"m.{mask.sql}") for mask in (present, inner)]
-    isjoined = call("coalesce", op("bit_count", op("&", marks[0], both)).eq(2), False)
+    is_joined = call("coalesce", op("bit_count", op("&", marks[0], both)).eq(2), False)
     search.rows = rows.then(
-        "borders", "Drops those rows, and notes where they leave no real gap.", {no_gap: isjoined}
+        "borders", "Drops those rows, and notes where they leave no real gap.", {no_gap: is_joined}
     )
     search.rows.joins.append(joined(blocks, "m", keys | {block: block}, search.keys * matches_nulls))
     search.rows.where = call("coalesce", op("&", marks[1], down(bit, 2)), 0).eq(0)

@@ -44,7 +44,7 @@ def _thin_crowds(search: Search, holding: Expr) -> None:
     scope, stamp, keys = search.scope, search.stamp, {key: key for key in search.keys if isinstance(key, Col)}
     own, first, last = map(scope.fresh, ("own_bin", "first_full", "last_full"))
     rows = search.rows.then("numbered", "Finds the bin of each row.", {own: holding})
-    rows.is_stored, guess = search.source is None, scope.fresh("is_crowded")
+    rows.is_stored, guess = True, scope.fresh("is_crowded")
     about = "Guesses whether a bin has enough rows for the next steps to pay. No row depends on the guess."
     bins = call("approx_count_distinct", call("hash", *keys, own))
     crowding = rows.then("crowding", about, {guess: call("count", Raw("*")) > bins * 3})
