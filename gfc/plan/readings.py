@@ -38,6 +38,10 @@ class Readings:
         self.scope = scope = Scope(clause.prefix, [*own, *filter(None, made)])
         scope.alias = f"{clause.prefix}i" * relation.is_correlated
         scope.reserve(each.sql for each in clause.aggregates)
+        # SQLite looks up a name from an outer query wherever a step is read, so no column may hide one.
+        scope.reserve([relation.sql] * relation.is_correlated)
+        points = clause.start, clause.end, clause.grid.origin
+        scope.reserve(each.sql for each in points if isinstance(each, ir.Expression))
         self.keys, self.time = [column_of(key) for key in clause.partition], column_of(clause.time)
         scope.never_null = {column_of(each) for each in (clause.time, clause.is_generated) if each}
         self.columns = list(dict.fromkeys(map(column_of, own)))

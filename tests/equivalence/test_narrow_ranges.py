@@ -316,6 +316,16 @@ def test_a_time_with_a_fraction_of_a_unix_second_is_not_passed_over(bench, knowl
 
 
 @on("sqlite")
+@pytest.mark.parametrize("names", [("since", "until"), ("own_bin", "last_bin")])
+def test_bounds_from_an_outer_query_may_have_any_names(bench, names):
+    bench.load(history(Random(SEED), "timestamp", SPRING, HOUR))
+    clause = f"{HEAD} INTERVAL 1 HOUR {SHAPE_OPTIONS[2]} {FILL} FROM {{0}} TO {{1}}"
+    outer = "(SELECT '2025-03-30' AS {0}, '2025-03-31' AS {1}) AS s"
+    sql = f"SELECT (SELECT count(*) || ' ' || sum(v) FROM t GAP FILL ({clause})) FROM {outer}"
+    assert bench.rows(sql.format(*names), True) == bench.rows(sql.format("a", "b"), True)
+
+
+@on("sqlite")
 @KNOWLEDGE
 def test_the_clock_of_sqlite_goes_on_while_rows_are_read(bench, knowledge):
     """The engine may work out 'now' again for the added rows, after a slow reader has had the first row."""
@@ -349,6 +359,8 @@ STATEMENTS = [
     f" {{t AS f GAP FILL (PARTITION BY k ORDER BY ts {HOURS} {FILL})}} ON f.k = s.k WHERE {IN_RANGE}",
     f"SELECT s.k, (SELECT sum(v) FROM {{(SELECT * FROM t WHERE k = s.k) AS f GAP FILL (PARTITION BY k"
     f" ORDER BY ts {HOURS} {FILL})}} WHERE {IN_RANGE}) FROM (SELECT DISTINCT k FROM t) AS s",
+    f"SELECT since, (SELECT sum(v) FROM {{(SELECT * FROM t WHERE k = since) AS f GAP FILL (PARTITION BY k"
+    f" ORDER BY ts {HOURS} {FILL})}} WHERE {IN_RANGE}) FROM (SELECT DISTINCT k AS since FROM t) AS s",
     f"SELECT ts, v FROM {{t GAP FILL (PARTITION BY k ORDER BY ts {HOURS} ONE ROW PER BIN {FILL})"
     f" GAP FILL (PARTITION BY k ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {FILL})}} WHERE {IN_RANGE}",
 ]
