@@ -20,4 +20,12 @@ def plan_clause(clause: ir.GapFill, target: Target) -> Query:
     result = output(readings, bins, values_of(readings, bins))
     readings.checked.where &= readings.guard()
     scope = readings.scope
-    return Query(result, scope.prefix, scope.column_prefix, scope.taken, readings.blank(), scope.legend)
+    return Query(
+        result,
+        scope.prefix,
+        scope.column_prefix,
+        scope.taken,
+        readings.blank(),
+        scope.legend,
+        clause.relation.is_correlated,
+    )

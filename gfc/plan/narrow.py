@@ -96,9 +96,10 @@ def _as_far_as_own_edge(reach: Reach, side: Side, rows: Step, edges: Step) -> St
         rows.where &= call("coalesce", is_kept, TRUE)
         return rows
     rows.role, rows.comment = f"rows_{side.word}", "The rows as far as any series needs them."
-    # The condition drops an edge that has no row. It and the fence keep the join from becoming a LEFT one.
+    # The condition drops an edge that has no row. It and the OFFSET keep the join from becoming a LEFT one.
     own = reach.rows(call("coalesce", is_kept, ~reach.time.is_null()), join._replace(kind="FULL JOIN"))
-    own.source, own.role, own.is_fenced = reach.source._replace(sql=Ref(rows)), f"near_{side.word}", True
+    own.source, own.role = reach.source._replace(sql=Ref(rows)), f"near_{side.word}"
+    own.ending = Raw("OFFSET 0")
     own.comment = "Those that their own series needs. A FULL JOIN is never run as a nested loop."
     return whole(Table(Ref(own)), {STAR: Raw("*")})
 

@@ -168,3 +168,4 @@ class Query:
     taken: set[str]  # names that those must not be
     blank: Step | Table  # one row, whose columns have the types of those in a `Once`
     legend: dict[int, str]  # what the large numbers stand for
+    is_correlated: bool  # its input reads an outer query

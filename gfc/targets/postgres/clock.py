@@ -21,6 +21,7 @@ from gfc.sql.nodes import (
     choose,
     form,
     named,
+    noted,
     once,
     op,
     text,
@@ -103,7 +104,9 @@ class PostgresClock(Clock):
         # Before 14.12 and 15.7, date_bin is a bin off for a start before its origin. So that is in 4713 BC.
         lead = (_FIRST_DAY * DAY - self.earliest) // bin_width * bin_width + 6 * bin_width
         epoch = self._epoch() if self.type else _like(self.time, "epoch")
-        first = _time(epoch, origin.tick + lead, on_seconds=self.on_seconds)
+        first = noted(
+            _time(epoch, origin.tick + lead, on_seconds=self.on_seconds), "a bin starts here, in 4713 BC"
+        )
         return TRUE, self._typed(call("date_bin", _MICROSECOND * bin_width, self.time, first))
 
     def _epoch(self) -> Expr:

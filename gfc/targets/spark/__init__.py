@@ -39,6 +39,7 @@ from gfc.targets.spark import types
 from gfc.targets.spark.clock import SparkClock
 
 _SHORT_BIN = 300 * 10**9  # nanoseconds
+_MOST_STEPS = 32
 
 
 def _cast(value: Expr, type_name: str) -> Expr:
@@ -59,17 +60,20 @@ def _divide(left: Expr, right: Expr) -> Expr:
     return _digits(cast((left - left % right) * Raw("0.000001") / right, "DECIMAL(38, 6)"))
 
 
-def _analyse_settings_apart(query: Query) -> None:
+def _analyse_apart(query: Query) -> None:
     """Each step costs the analyser several of its 100 rounds. A lateral subquery gets 100 of its own."""
-    for step in (each for each in in_order(query.result) if each.role == "settings"):
+    steps = in_order(query.result)
+    # Spark cannot nest an input that reads an outer query in another lateral subquery.
+    is_long = len(steps) > _MOST_STEPS and not query.is_correlated
+    for step in steps:
         chain: list[Step] = []
         while isinstance(source := (chain[0] if chain else step).source, Step):
+            if step.role != "settings" and not source.role.startswith(f"{step.role}_parts"):
+                break
             chain.insert(0, source)
-        if len(chain) > 3:
-            step.inner, step.wrapper = (
-                chain,
-                "SELECT s.* FROM (SELECT 1), /* is analysed apart */ LATERAL {} AS s",
-            )
+        if len(chain) > 3 and (is_long or step.role == "settings"):
+            step.inner = chain
+            step.wrapper = "SELECT s.* FROM (SELECT 1), /* is analysed apart */ LATERAL {} AS s"
 
 
 class Spark(Target):
@@ -111,7 +115,7 @@ class Spark(Target):
         stored="",
         repeated="",
     )
-    passes = (*JOINING_PASSES, _analyse_settings_apart)
+    passes = (*JOINING_PASSES, _analyse_apart)
     type_names: ClassVar = {
         name: name.lower() for name in ("DATE", "TIMESTAMP_NTZ", "DOUBLE", "INT", "BIGINT")
     }

@@ -30,6 +30,7 @@ from gfc.sql.nodes import (
     in_place,
     listed,
     named,
+    noted,
     op,
 )
 from gfc.sql.steps import Ref, Step, Table, whole
@@ -174,7 +175,9 @@ class SQLiteClock(Clock):
         if not (self.on_seconds and isinstance(origin.tick, Number)):
             return super().own_floor(origin, bin_width)
         seconds, lead = bin_width // SECOND, -origin.tick.value // SECOND
-        start = (call("unixepoch", self.time) + lead) // seconds * seconds - lead
+        start = (
+            call("unixepoch", self.time) + noted(Number(lead), "keeps the count above zero")
+        ) // seconds * seconds - lead
         is_plain = (
             op("LIKE", self.time, _PLAIN) & _is_in_month(self.time) & ~call("unixepoch", self.time).is_null()
         )

@@ -79,7 +79,7 @@ def time_text(value: Expr) -> Expr:
     """A time as text that Trino can cast, which the T of ISO 8601 is not."""
     if isinstance(value, Text):
         return Text(re.sub(r"(?<=\d)T", " ", value.value))
-    return call("regexp_replace", text(value), "([0-9])T", "$1 ")
+    return call("regexp_replace", text(value), "([0-9])T", Raw("gf_found -> gf_found[1] || ' '"))
 
 
 def converted(value: Expr, type_: Type) -> Expr:
