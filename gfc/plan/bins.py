@@ -29,6 +29,7 @@ class Bins:
     has_row: Expr = FALSE  # some input row has the bin's time
     is_at_own: Expr = FALSE  # the row that it belongs to has
     is_past_own: Expr = FALSE
+    groups: Step | None = None  # those that are returned as they are, and so have no row here
     is_added: Expr = TRUE  # false on an input row that is carried along
 
 

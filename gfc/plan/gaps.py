@@ -18,7 +18,6 @@ from gfc.sql.nodes import (
     NULL,
     TRUE,
     ZERO,
-    Col,
     Expr,
     all_of,
     call,
@@ -60,8 +59,7 @@ def between_rows(readings: Readings) -> Bins:
     # The fence also keeps an outer filter from being pushed below the windows.
     rows, at = series.with_starts(readings.fence(series.expand(gaps)), number)
     per_bin = {series.number} | columns_in(at.tick)
-    groups = _complete_groups(readings, series.number, at, bounds) if readings.returns_groups else None
-    bins = Bins(rows, number, at, _computed_in(readings, gaps, groups), per_bin, sides, first_tied)
+    bins = Bins(rows, number, at, _computed_in(readings, gaps), per_bin, sides, first_tied)
     is_wanted = readings.grid.exists(number, at)
     if readings.carries_rows:
         bins.is_added = ~number.is_null()
@@ -73,9 +71,8 @@ def between_rows(readings: Readings) -> Bins:
         is_wanted &= ~((bins.has_row if clause.one_row_per_bin else is_at_own) & _is_returned(readings))
         bins.is_past_own = readings.moment.precedes(at)
     bins.rows = rows.filtered(~bins.is_added | is_wanted)
-    if groups:
-        about = "Adds the groups that have all their values."
-        bins.rows = union("all_bins", about, bins.rows.branch(), groups)
+    if readings.returns_groups:
+        bins.groups = _complete_groups(readings, bounds)
     return bins
 
 
@@ -87,17 +84,16 @@ def _is_returned(readings: Readings) -> Expr:
     return all_of(~is_missing(column) for column in filled)
 
 
-def _complete_groups(readings: Readings, number: Col, at: Moment, bounds: _Bounds) -> Step:
+def _complete_groups(readings: Readings, bounds: _Bounds) -> Step:
     own, where = readings.place.holding, _is_returned(readings)
     if bounds.low:
         where &= own >= bounds.low
     if bounds.high:
         where &= own <= bounds.high
-    starts = {at.tick: readings.moment.tick} if isinstance(at.tick, Col) else {}
-    return readings.rows.branch(starts | {number: own}, where)
+    return readings.rows.then("complete", "The groups that have all their values.", where=where)
 
 
-def _computed_in(readings: Readings, gaps: Step, groups: Step | None) -> PerGap:
+def _computed_in(readings: Readings, gaps: Step) -> PerGap:
     values: dict[Expr, Expr] = {}
 
     def per_gap(name: str, value: Expr) -> Expr:
@@ -105,8 +101,6 @@ def _computed_in(readings: Readings, gaps: Step, groups: Step | None) -> PerGap:
             return value
         column = readings.scope.fresh(name)
         readings.fence(gaps).columns[column] = values[column] = named(column.sql, rewrite(value, values.get))
-        if groups and columns_in(values[column]) == {readings.time}:  # it says how to spell a time
-            groups.columns[column] = values[column]
         return column
 
     return per_gap

@@ -7,7 +7,7 @@ from gfc.plan.bucket import bin_start
 from gfc.plan.readings import Readings
 from gfc.plan.scope import column_of
 from gfc.plan.target import Result, stale_list_guard
-from gfc.sql.nodes import FALSE, TRUE, Col, Expr, Raw, all_of, choose, op
+from gfc.sql.nodes import FALSE, TRUE, Col, Expr, Raw, all_of, choose, named, op
 from gfc.sql.steps import STAR, Ref, Step, star_of, union, whole
 
 
@@ -17,11 +17,7 @@ def output(readings: Readings, bins: Bins, values: dict[Col, Expr]) -> Step:
         column_of(column) if column else None for column in (clause.bin_start, clause.is_generated)
     )
     if clause.one_row_per_bin:
-        flags = {flag: ~bins.has_row} if flag else {}
-        added = readings.target.added_rows(readings.scope, bins.rows, values | flags)
-        columns: dict[Col, Expr] = {column: column for column in values}
-        appended = _appended(start, readings.time, flag, flag or TRUE)
-        return whole(added, columns | appended, comment="One row for each bin.")
+        return _bins_alone(readings, bins, values, start, flag)
     unknown = [column for column in (start, flag) if column and clause.relation.columns is None]
     readings.target.check_names(readings.scope, unknown)
     if readings.carries_rows:
@@ -47,6 +43,25 @@ def output(readings: Readings, bins: Bins, values: dict[Col, Expr]) -> Step:
         is_wanted=_outer_filter(readings),
     )
     return readings.target.unite(result)
+
+
+def _bins_alone(
+    readings: Readings, bins: Bins, values: dict[Col, Expr], start: Col | None, flag: Col | None
+) -> Step:
+    columns = {column: column for column in values} | _appended(start, readings.time, flag, flag or TRUE)
+
+    def typed(rows: Step, own: dict[Col, Expr], is_generated: Expr) -> Step:
+        flags = {flag: is_generated} if flag else {}
+        return whole(readings.target.added_rows(readings.scope, rows, own | flags), columns)
+
+    rows = typed(bins.rows, values, ~bins.has_row)
+    if bins.groups:
+        own = {column: column for column in values} | {
+            readings.time: readings.time_at(readings.moment, named)
+        }
+        rows = union("", "", rows, typed(bins.groups, own, FALSE))
+    rows.comment = "One row for each bin."
+    return rows
 
 
 def _outer_filter(readings: Readings) -> Expr:

@@ -44,7 +44,10 @@ def by_probing(reach: Reach, limits: dict[Side, Expr], index: tuple[ir.Column, .
     stretches = reach.ruler.stretches(reach.time, since, until, is_kept)
     near = (_fetched(reach, Table(Ref(step), alias), keys, each) for each in stretches)
     about = "The rows as far as the nearest values." + " A series with a NULL key is read whole." * bool(keys)
-    return union("near", about, *near, *without_key)
+    rows = union("near", about, *near, *without_key)
+    # If a test of the row alone reaches a lookup, SQLite first reads the whole table into a Bloom filter.
+    rows.is_fenced = reach.scope.may_fence and not reach.ruler.syntax.has_lateral
+    return rows
 
 
 def _fetched(reach: Reach, series: Table, keys: list[Col], where: Expr) -> Step:

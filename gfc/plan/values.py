@@ -71,7 +71,7 @@ def _value(readings: Readings, bins: Bins, fill: ir.Fill) -> Expr:
     if fill.method is Method.FFILL:
         return forward
     if fill.method is Method.BFILL:
-        first = column if readings.returns_groups else bins.first_tied.get(column)
+        first = bins.first_tied.get(column)
         return choose(bins.has_row & ~is_missing(first), first, backward) if first else backward
     if fill.method is Method.NEAREST:
         scale = _scale(since, until, at)

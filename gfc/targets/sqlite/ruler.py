@@ -34,7 +34,7 @@ class SQLiteRuler(Ruler):
     """A mark is a count of seconds, which SQLite may have rounded up. A row without one is always kept."""
 
     def mark(self, time: Expr) -> Expr:
-        return choose(is_class(time, "integer"), time, call("unixepoch", time))
+        return choose(time < "", time, call("unixepoch", time))  # numbers sort before all text
 
     def mark_at(self, moment: Moment, side: Side) -> Expr:
         return floor_div(self.clock.in_micros(moment).tick, SECOND) + int(side > 0)
@@ -111,10 +111,8 @@ class SQLiteRuler(Ruler):
         first = call("coalesce", call("datetime", since - _OFFSET, "unixepoch"), "")
         last = op("||", call("coalesce", call("date", until + _OFFSET, "unixepoch"), "9999"), "~")
         is_near = call("coalesce", _between(call("unixepoch", time), since, until), True)
-        return [
-            _between(time, first, last) & is_near,
-            _between(time, since, until) & ~is_class(time, "text"),
-        ]
+        is_number = choose(time < "", time) >= since  # A test of the row alone would scan the table.
+        return [_between(time, first, last) & is_near, _between(time, since, until) & is_number]
 
 
 def _between(value: Expr, low: Expr, high: Expr) -> Expr:
