@@ -46,7 +46,8 @@ def _table(engine: Engine, label: str, schema: Schema, minutes: int, *, is_scann
         seconds, rows = race_sql(engine, timed)
         check_same(f"{label}, {name}", first_row(engine, whole), rows["narrow"])
         narrow_time = seconds.pop("narrow")
-        times = (milliseconds(each) for each in (seconds["first"], seconds.get("scan", 0), narrow_time))
+        scan = milliseconds(seconds["scan"]) if is_scanned else ""
+        times = milliseconds(seconds["first"]), scan, milliseconds(narrow_time)
         report(label, name, *times, f"{narrow_time / sum(seconds.values()):.1f}")
 
 
