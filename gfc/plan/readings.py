@@ -9,13 +9,35 @@ from gfc.ir import Unit
 from gfc.plan.axis import Axis, as_written
 from gfc.plan.bucket import in_one_expression, own_floor, own_moment
 from gfc.plan.clock import Moment, PerGap
-from gfc.plan.grids import Calendar, Even, Place
+from gfc.plan.grids import Calendar, Even, Grid, Place
 from gfc.plan.narrow import narrowed
 from gfc.plan.reach import Reach
 from gfc.plan.scope import Check, Scope, column_of
 from gfc.plan.target import Target
 from gfc.sql.nodes import TRUE, ZERO, Col, Expr, Raw, call, form, in_place, named, once
 from gfc.sql.steps import STAR, Ref, Step, Table, star_of
+
+
+def _scope_of(clause: ir.GapFill) -> tuple[Scope, list[Col]]:
+    """The names that are taken, and the input's columns that the plan reads."""
+    relation, own = clause.relation, [*clause.partition, clause.time]
+    if not clause.aggregates:
+        own += [*(key.column for key in clause.tie_break), *(fill.column for fill in clause.fills)]
+    if not clause.one_row_per_bin:
+        own += relation.columns or ()
+    made = [clause.bin_start, clause.is_generated, *(each.column for each in clause.aggregates)]
+    scope = Scope(clause.prefix, [*own, *filter(None, made)])
+    scope.alias = f"{clause.prefix}i" * relation.is_correlated
+    scope.reserve(each.sql for each in clause.aggregates)
+    # SQLite looks up a name from an outer query wherever a step is read, so no column may hide one.
+    scope.reserve([relation.sql] * relation.is_correlated)
+    points = clause.start, clause.end, clause.grid.origin
+    scope.reserve(each.sql for each in points if isinstance(each, ir.Expression))
+    scope.never_null = {column_of(each) for each in (clause.time, clause.is_generated) if each}
+    columns = list(dict.fromkeys(map(column_of, own)))
+    for column in columns:
+        scope.blanks[column] = scope.over_no_rows(f"{scope.alias}." * bool(scope.alias) + column.sql)
+    return scope, columns
 
 
 class Readings:
@@ -29,54 +51,39 @@ class Readings:
         # An input that is not known to be a table may differ on a second read.
         is_known = relation.is_table and relation.columns is not None
         self.carries_rows = self.is_plain and not is_known and not target.can_store
-        own = [*clause.partition, clause.time]
-        if not clause.aggregates:
-            own += [*(key.column for key in clause.tie_break), *(fill.column for fill in clause.fills)]
-        if self.is_plain:
-            own += relation.columns or ()
-        made = [clause.bin_start, clause.is_generated, *(each.column for each in clause.aggregates)]
-        self.scope = scope = Scope(clause.prefix, [*own, *filter(None, made)])
-        scope.alias = f"{clause.prefix}i" * relation.is_correlated
-        scope.reserve(each.sql for each in clause.aggregates)
-        # SQLite looks up a name from an outer query wherever a step is read, so no column may hide one.
-        scope.reserve([relation.sql] * relation.is_correlated)
-        points = clause.start, clause.end, clause.grid.origin
-        scope.reserve(each.sql for each in points if isinstance(each, ir.Expression))
         self.keys, self.time = [column_of(key) for key in clause.partition], column_of(clause.time)
-        scope.never_null = {column_of(each) for each in (clause.time, clause.is_generated) if each}
-        self.columns = list(dict.fromkeys(map(column_of, own)))
-        for column in self.columns:
-            scope.blanks[column] = scope.over_no_rows(f"{scope.alias}." * bool(scope.alias) + column.sql)
+        self.scope, self.columns = _scope_of(clause)
+        scope = self.scope
         self.passes_filters = self._passes_filters()
         scope.may_fence = bool(target.spelling.fence) and not self.passes_filters
         self._read_input()
 
         self.axis = Axis(scope, target, self.time, clause.grid)
-        self.clock, self.grid = self.axis.clock, self.axis.grid
-        self.zero: Expr = ZERO  # the tick that stamps count from
-        if (
-            isinstance(grid := self.grid, Even)
-            and not self.clock.has_rests
-            and (grid.origin.tick.args or grid.is_earliest)
-        ):
-            # Later steps then need not mention an origin that is long to write.
-            self.zero, self.grid = (
-                grid.origin.tick,
-                Even(Moment(ZERO), grid.bin_width, is_earliest=grid.is_earliest),
-            )
+        self.clock = self.axis.clock
+        self.zero, self.grid = self._from_origin()  # `zero` is the tick that stamps count from
         # A group's stamp is the number of its bin, where that is cheap to turn into a time.
         self.counts_bins = bool(clause.aggregates) and not self.grid.is_costly
         self.stamp = scope.fresh("own_bin" if self.counts_bins else f"{scope.stem(self.time)}_tick")
         self.moment = self.moment_of(self.stamp)
         # A group that has all its values is returned as it is. That reads the groups twice.
-        self.returns_groups = bool(clause.aggregates and target.can_store) and not (
-            clause.for_each or self.passes_filters
-        )
+        may_store = target.can_store and not self.passes_filters
+        self.returns_groups = bool(clause.aggregates) and may_store and not clause.for_each
         self.row = scope.fresh("input_row")  # all of an input row, where its columns are unknown
         scope.near = narrowed(Reach(clause, target, self.axis), self.passes_filters)
         self.source = scope.near if relation.is_table or scope.input.is_stored else None
         self.checked = Step("checked", "Fails if a check does.", scope.read_near(self.columns))
         self.rows, self.place = self._groups() if clause.aggregates else self._rows()
+
+    def _from_origin(self) -> tuple[Expr, Grid]:
+        """If stamps count from the origin, later steps need not mention one that is long to write."""
+        grid = self.axis.grid
+        if (
+            isinstance(grid, Even)
+            and not self.clock.has_rests
+            and (grid.origin.tick.args or grid.is_earliest)
+        ):
+            return grid.origin.tick, Even(Moment(ZERO), grid.bin_width, is_earliest=grid.is_earliest)
+        return ZERO, grid
 
     def _passes_filters(self) -> bool:
         """Whether to let an outer filter on the partition reach an index. A stored step would block it."""
@@ -129,10 +136,8 @@ class Readings:
 
     def _groups(self) -> tuple[Step, Place]:
         scope, clock, clause = self.scope, self.clock, self.clause
-        alias, number = (
-            clause.relation.label or "",
-            self.stamp if self.counts_bins else scope.fresh("own_bin"),
-        )
+        alias = clause.relation.label or ""
+        number = self.stamp if self.counts_bins else scope.fresh("own_bin")
         source = self.target.for_grouping(scope.read_near(self.columns, alias), clause)
         groups = Step("groups", "Aggregates each bin.", source, passes_on=False, is_sealed=True)
         groups.where = self.guard() & clock.has_time()
