@@ -58,7 +58,7 @@ class Search:
     order: list[Expr]
     tie_order: list[Expr]  # what orders rows that are equal by `order`
     may_store: bool
-    source: Step | None  # has the keys of `rows`, and is cheap to read again
+    source: Step  # has the keys of `rows`; where there is a `place`, it is cheap to read again
     filters_keep_series: bool  # equal keys are alike, so an outer filter on them keeps or drops whole series
     lookups: list[Lookup] = field(default_factory=list)
     numbers: set[Col] = field(default_factory=set)  # the columns that LINEAR fills

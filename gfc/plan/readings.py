@@ -70,7 +70,7 @@ class Readings:
         self.returns_groups = bool(clause.aggregates) and may_store and not clause.for_each
         self.row = scope.fresh("input_row")  # all of an input row, where its columns are unknown
         scope.near = narrowed(Reach(clause, target, self.axis), self.passes_filters)
-        self.source = scope.near if relation.is_table or scope.input.is_stored else None
+        self.source = scope.near
         self.checked = Step("checked", "Fails if a check does.", scope.read_near(self.columns))
         self.rows, self.place = self._groups() if clause.aggregates else self._rows()
 
@@ -165,7 +165,9 @@ class Readings:
                 groups.then("readings", about, {self.stamp: clock.stamp_of(self.grid.start(number))})
             )
         if self.returns_groups:
-            self.source, groups.is_stored = groups, True
+            groups.is_stored = True
+            # A subquery that names the groups themselves would keep all their columns, read or not.
+            self.source = groups.then("keys", "The series of each group.", {key: key for key in self.keys})
         self.checked.source = groups
         return self.checked, Place(number, number - 1)
 

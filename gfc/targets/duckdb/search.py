@@ -63,7 +63,7 @@ def _thin_crowds(search: Search, holding: Expr) -> None:
 
 def _has_long_series(search: Search) -> Expr:
     """Masks for short series cost more than they save. No row depends on them, so a guess will do."""
-    if not (search.keys and search.source):
+    if not search.keys:
         return Raw("TRUE")
     guess = "(SELECT count(*) > 32 * approx_count_distinct(hash({})) FROM {})"
     return form(
