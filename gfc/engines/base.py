@@ -26,7 +26,7 @@ Batches = Generator[list[Row], None, None]
 Schema = dict[str, dict[str, str]]
 _Self = TypeVar("_Self", bound="Engine")
 
-BATCH_ROWS = 10_000
+BATCH_ROWS = 2048  # Their values fit in the processor's cache.
 
 
 class EngineError(Error):

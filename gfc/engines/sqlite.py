@@ -1,17 +1,15 @@
-"""SQLite, through sqlite-utils."""
+"""SQLite, in this process."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any
-
-from sqlite_utils.db import Database
 
 from gfc.engines import base
 from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select, Table
@@ -52,13 +50,8 @@ class SQLite(Engine):
                 setattr(lent, name, plain)
         else:
             self._cleanup.callback(self.connection.close)
-            self.connection.execute("PRAGMA cache_size = -262144")  # With 256 MiB, few sorts go to disk.
             # Python acts on Ctrl-C only while it runs Python code.
             self.connection.set_progress_handler(lambda: None, 1_000_000)
-        # Given the connection at once, the library would refuse one with Python 3.12's `autocommit`.
-        self._database = Database(memory=True, execute_plugins=False)
-        self._database.close()
-        self._database.conn = self.connection
 
     def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         self.set_zone(zone or "UTC")
@@ -81,6 +74,12 @@ class SQLite(Engine):
             )
 
     def schema(self, sql: str | None = None) -> Schema:
+        from sqlite_utils.db import Database  # It imports pandas, which takes longer than a small query.
+
+        # Given the connection at once, the library would refuse one with Python 3.12's `autocommit`.
+        database = Database(memory=True, execute_plugins=False)
+        database.close()
+        database.conn = self.connection
         temporary = self.query(
             "SELECT name, type FROM sqlite_temp_master WHERE type IN ('table', 'view')"
         ).rows()
@@ -88,11 +87,11 @@ class SQLite(Engine):
         listing = "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1"
         schema: Schema = {}
         with self._statement():
-            kinds = dict.fromkeys(self._database.table_names(), "table")
-            kinds |= dict.fromkeys(self._database.view_names(), "view") | dict(temporary)
+            kinds = dict.fromkeys(database.table_names(), "table")
+            kinds |= dict.fromkeys(database.view_names(), "view") | dict(temporary)
             for name, kind in kinds.items():
                 with suppress(sqlite3.OperationalError):  # a broken view
-                    columns = {row["name"]: row["type"] for row in self._database.query(listing, [name])}
+                    columns = {row["name"]: row["type"] for row in database.query(listing, [name])}
                     schema[name] = base.View(columns) if kind == "view" else columns
         return base.with_indexes(schema, self.query(_INDEXES).rows())
 
@@ -120,13 +119,27 @@ class SQLite(Engine):
         self._insert(table, columns, chain.from_iterable(iter(lambda: found.fetchmany(BATCH_ROWS), [])))
 
     def _insert(self, table: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
-        # The library's insert_all looks at each value in Python, which takes several times as long.
+        # sqlite-utils' insert_all looks at each value in Python, which takes several times as long.
         marks = f"({', '.join('?' * len(columns))})"
-        with self._database.atomic():
+        with self._savepoint():
             self._create(table, columns)
             for batch in base.in_batches(rows, max(1, _MAX_VARIABLES // len(columns))):
                 insert = f"INSERT INTO {self.quote(table)} VALUES {', '.join([marks] * len(batch))}"
-                self._database.execute(insert, list(chain.from_iterable(batch)))
+                self.connection.execute(insert, list(chain.from_iterable(batch)))
+
+    @contextmanager
+    def _savepoint(self) -> Iterator[None]:
+        """Keeps all of the block's changes or none, without ending a transaction of the caller's."""
+        self._execute("SAVEPOINT gfc")
+        try:
+            yield
+        except BaseException:
+            if self.connection.in_transaction:  # Some errors have rolled it all back already.
+                self._execute("ROLLBACK TO gfc")
+            raise
+        finally:
+            if self.connection.in_transaction:
+                self._execute("RELEASE gfc")
 
     def _explain(self, error: Exception) -> Error:
         if str(error) == "interrupted":

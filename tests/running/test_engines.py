@@ -64,8 +64,8 @@ def test_postgres_refuses_nanoseconds(postgres):
 
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres", "trino"], indirect=True)
 def test_a_result_streams_and_never_ends_early_in_silence(engine):
-    engine.load_from("run_many", "SELECT range AS n FROM range(25000)")
-    assert [len(batch) for batch in engine.query("SELECT * FROM run_many").batches()] == [10000, 10000, 5000]
+    engine.load_from("run_many", "SELECT range AS n FROM range(5000)")
+    assert [len(batch) for batch in engine.query("SELECT * FROM run_many").batches()] == [2048, 2048, 904]
     unfinished = engine.query("SELECT * FROM run_many").batches()
     next(unfinished)
     empty = engine.query("SELECT n FROM run_many WHERE n < 0")
