@@ -91,7 +91,7 @@ def frames() -> None:
         with DuckDB() as engine:
             # pandas takes milliseconds for each series, so `many` has fewer bins than the others.
             WORKLOADS[name].load(engine, 500_000 if name == "many" else None)
-            frame = engine.connection.sql("FROM readings").pl()
+            frame = engine.connection.sql("FROM readings").pl().rechunk()  # polars is quickest on one chunk.
         other = frame.to_pandas()
         jobs = {
             "gfc.pl": partial(with_gfc, frame),

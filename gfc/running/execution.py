@@ -14,6 +14,7 @@ from gfc.engines.base import Params
 from gfc.errors import Error
 from gfc.files import StrPath, refuse_overwrite, replacing
 from gfc.running import output as outputs
+from gfc.running.in_place import fill_in_place
 from gfc.running.job import Job, Progress
 from gfc.running.reading.columns import Spelling
 from gfc.running.rows import Rows
@@ -61,9 +62,12 @@ def run(
         stack.enter_context(job.reading(tables, Spelling(date_order, decimal_mark), name))
         with ExitStack() as visit:
             session = visit.enter_context(job.connect(name, db, write))
+            is_kept = output is None and plot is None
+            if is_kept and (name, db) == ("duckdb", None) and (filled := fill_in_place(job, session)):
+                return Rows(filled, lambda: None, job.inputs).keep()
             last = visit.enter_context(job.started(session, job.compile(session)))
             result = session.query(last)
-            if output is None and plot is None:
+            if is_kept:
                 # The caller's connection is free again when `run` returns, and what is written is final.
                 if write or (result.frame is None and (session.is_lent or job.inputs.types)):
                     return Rows(result, lambda: None, job.inputs).keep()

@@ -11,14 +11,17 @@ from importlib import import_module
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
+from gfc.engines.base import Batches
 from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS, DuckDB
 from gfc.engines.lent import class_names
 from gfc.errors import Error
+from gfc.running.values import distinct_names
 
 ACCEPTED = (
     "give a file's path, a pandas or polars DataFrame, anything with the Arrow stream interface, "
     "or a Spark DataFrame with its session as db"
 )
+_THREAD_ROWS = 122_880  # DuckDB gives each batch to one thread.
 
 
 def library(name: str) -> Any:
@@ -28,14 +31,17 @@ def library(name: str) -> Any:
         raise Error(f"this needs the Python package {name}", f"run pip install {name}") from None
 
 
+def is_pandas(frame: Any) -> bool:
+    return "pandas.DataFrame" in class_names(frame)
+
+
 def to_arrow(name: str, frame: Any) -> Any:
     """An Arrow table, which unlike a stream can be read twice."""
-    is_pandas = "pandas.DataFrame" in class_names(frame)
-    if not (is_pandas or hasattr(frame, "__arrow_c_stream__")):
+    if not (is_pandas(frame) or hasattr(frame, "__arrow_c_stream__")):
         raise Error(f"cannot use a value of type {type(frame).__name__} as the table {name}", ACCEPTED)
     pyarrow = library("pyarrow")
     try:
-        if is_pandas:
+        if is_pandas(frame):
             # An index is data if it has a name or holds times.
             if any(frame.index.names) or frame.index.dtype.kind == "M":
                 frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
@@ -66,7 +72,15 @@ def for_duckdb(name: str, table: Any, keeps_nanoseconds: bool) -> Any:
                     "round them to microseconds, or install DuckDB 2",
                 )
             table = table.set_column(position, field.name, column)
-    return table
+    return table.from_batches(table.to_batches(_THREAD_ROWS), table.schema)
+
+
+def rows_of(table: Any, types: Sequence[str]) -> Batches:
+    """Gives the values that DuckDB would have, for a table of its `types`."""
+    casts = (f"#{n}" + f"::{type_}" * (type_ in ("HUGEINT", "UUID")) for n, type_ in enumerate(types, 1))
+    with DuckDB() as duckdb:
+        duckdb.connection.register("result", table.rename_columns(distinct_names(table.column_names)))
+        yield from duckdb.query(f"SELECT {', '.join(casts)} FROM result").batches()
 
 
 def own_zone(types: Sequence[tuple[str, Any]], times: Set[str]) -> str | None:
@@ -120,6 +134,20 @@ def like_the_input(table: Any, types: list[str], inputs: InputTypes) -> Any:
         with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):  # A value would change.
             table = table.set_column(position, field.name, table[position].cast(wanted))
     return table
+
+
+def with_plain_text(table: Any) -> Any:
+    """Gives text the one of Arrow's three types for it that every library can read."""
+    pyarrow = library("pyarrow")
+    for position, field in enumerate(table.schema):
+        if is_text(field.type):
+            with suppress(pyarrow.ArrowInvalid):  # It is too large for that type.
+                table = table.set_column(position, field.name, table[position].cast(pyarrow.string()))
+    return table
+
+
+def is_text(type_: Any) -> bool:
+    return str(type_) in ("string", "large_string", "string_view")
 
 
 def _duration(intervals: Any) -> Any:

@@ -37,6 +37,7 @@ class Job:
     duckdb: DuckDB = field(init=False)  # It holds the tables, whichever engine runs the query.
     data: dict[str, Data] = field(default_factory=dict)
     spark_frames: dict[str, Any] = field(default_factory=dict)
+    steady_frames: dict[str, Any] = field(default_factory=dict)  # Arrow tables that nobody can write to
     inputs: frames.InputTypes = field(init=False)
 
     @contextmanager
@@ -77,7 +78,10 @@ class Job:
                 else:
                     table = frames.to_arrow(name, given)
                     types += zip(table.column_names, table.schema.types, strict=True)
-                    self.data[name] = reader.read_frame(frames.for_duckdb(name, table, needs_nanoseconds))
+                    table = frames.for_duckdb(name, table, needs_nanoseconds)
+                    self.data[name] = reader.read_frame(table)
+                    if not frames.is_pandas(given):
+                        self.steady_frames[name] = table
             share_text_keys(list(self.data.values()), wanted)
             times = {clause.time.name.lower() for clause in clauses}
             own_zone = None if self.time_zone else frames.own_zone(types, times)

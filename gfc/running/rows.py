@@ -48,7 +48,7 @@ class Rows:
         if self._list is not None:
             yield from in_batches(self._list)
         elif self._table is not None:
-            yield from self._from_arrow(self._table)
+            yield from frames.rows_of(self._table, self.types)
         else:
             with self._open():
                 yield from self._result.batches()
@@ -68,6 +68,9 @@ class Rows:
 
     def arrow(self) -> Any:
         """A pyarrow Table."""
+        return frames.with_plain_text(self._as_table())
+
+    def _as_table(self) -> Any:
         frames.library("pyarrow")
         if not self.columns:
             raise Error("the last statement gives no rows")
@@ -85,7 +88,7 @@ class Rows:
 
     def pl(self) -> Any:
         """A polars DataFrame."""
-        return frames.library("polars").from_arrow(self.arrow(), rechunk=False)
+        return frames.library("polars").from_arrow(self._as_table(), rechunk=False)
 
     def spark(self) -> Any:
         """The lazy Spark DataFrame, of which no row has been computed."""
@@ -106,7 +109,8 @@ class Rows:
         elif (kept := self.keep()._list) is not None:
             first, total = kept[:_SHOWN], counted(len(kept), "row")
         else:
-            first, total = next(self._from_arrow(self._table[:_SHOWN]), []), counted(len(self._table), "row")
+            first = next(frames.rows_of(self._table[:_SHOWN], self.types), [])
+            total = counted(len(self._table), "row")
         zone = frames.named_zone(self._inputs.given_zone or self._inputs.own_zone or "UTC")
         first = [tuple(in_zone(value, zone) for value in row) for row in first]
         return "\n".join([*next(table_lines(self.columns, iter([first]))), f"({total})"])
@@ -118,12 +122,3 @@ class Rows:
         if not self.close.alive:
             raise Error("these rows are gone: they were read, written or closed")
         return self
-
-    def _from_arrow(self, table: Any) -> Iterator[list[Row]]:
-        """Gives the values that the engine itself would have."""
-        casts = ", ".join(
-            f"#{n}" + f"::{type_}" * (type_ in ("HUGEINT", "UUID")) for n, type_ in enumerate(self.types, 1)
-        )
-        with DuckDB() as duckdb:
-            duckdb.connection.register("result", table.rename_columns(distinct_names(self.columns)))
-            yield from duckdb.query(f"SELECT {casts} FROM result").batches()

@@ -173,3 +173,71 @@ def test_the_libraries_are_optional(monkeypatch, tables):
     monkeypatch.setitem(sys.modules, "polars", None)
     with pytest.raises(gfc.Error, match="needs the Python package polars"):
         gfc.run(QUERY, tables).pl()
+
+
+def of_many_types():
+    times = [datetime(2025, 1, 13, hour) for hour in (10, 11, 14)]
+    return polars.DataFrame(
+        {
+            "Note": ["a text that is too long to be inlined", None, ""],
+            "Device": ["a"] * 3,
+            "ts": polars.Series(times, dtype=polars.Datetime("ns")).dt.replace_time_zone("Asia/Kolkata"),
+            "v": polars.Series([1.0, NAN, 5.0], dtype=polars.Float32),
+            "n": polars.Series([1, 2, None], dtype=polars.UInt8),
+            "price": [Decimal("1.50"), None, Decimal("2.25")],
+            "state": ["on", "off", None],
+            "day": [date(2025, 1, 13)] * 3,
+        }
+    )
+
+
+WHOLE = """SELECT * FROM T GAP FILL (
+  PARTITION BY device ORDER BY TS BIN WIDTH INTERVAL 1 HOUR
+  FILL (V LINEAR, n CONSTANT 7, price LINEAR, state FFILL) {}
+)"""
+
+
+@pytest.mark.parametrize(
+    "options", ["", "FROM '2025-01-13 12:00' TO '2025-01-13 16:00'", "ONE ROW PER BIN", "IS_GENERATED"]
+)
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame,
+        lambda frame: frame.clear(),
+        lambda frame: frame.to_arrow(),
+        lambda frame: frame.cast({"state": polars.Categorical}),
+        lambda frame: frame.with_columns(polars.col("ts").dt.to_string("%F %R")),
+        lambda frame: frame.with_columns(took=timedelta(hours=1), tags=[1, 2], nothing=None),
+    ],
+    ids=["polars", "empty", "arrow", "categorical", "text times", "other types"],
+)
+def test_a_whole_frame_gives_what_a_filtered_one_does(change, options):
+    """Only the first query lets the frame's rows pass by DuckDB."""
+    tables, sql = {"t": change(of_many_types())}, WHOLE.format(options)
+    found, expected = (gfc.run(each, tables) for each in (sql, sql + " WHERE TRUE"))
+    assert (found.columns, found.types) == (expected.columns, expected.types)
+    assert sorted(map(repr, found)) == sorted(map(repr, expected))
+    assert found.arrow().sort_by("ts") == expected.arrow().sort_by("ts")
+    assert found.pl().sort("ts").equals(expected.pl().sort("ts"))
+    assert_frame_equal(*(each.df().sort_values("ts", ignore_index=True) for each in (found, expected)))
+
+
+def test_a_whole_frame_is_not_copied():
+    table = of_many_types().to_arrow()
+    found = gfc.run(WHOLE.format(""), {"t": table}).arrow()
+    assert found["n"].to_pylist() == [1, 2, None, 7, 7]
+    assert found["n"].chunk(0).buffers()[1].address == table["n"].chunk(0).buffers()[1].address
+
+
+def test_a_later_change_to_a_pandas_frame_does_not_reach_the_result():
+    frame = readings(v=(1.0, 2.0, 4.0)).drop(columns="device")
+    found = gfc.run(DAILY.removesuffix(" ORDER BY ts"), {"t": frame})
+    frame.loc[0, "v"] = 9.0
+    assert found.pl()["v"].drop_nulls().to_list() == [1.0, 2.0, 4.0]
+
+
+def test_a_mistake_in_the_clause_of_a_whole_frame_has_its_position():
+    with pytest.raises(gfc.CompileError, match="wrong") as raised:
+        gfc.run(WHOLE.format("").replace("state", "wrong"), {"t": of_many_types()})
+    assert raised.value.line == 3

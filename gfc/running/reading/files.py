@@ -24,7 +24,6 @@ from gfc.running.reading.columns import Reading, Spelling, TextSource
 from gfc.running.reading.csv_header import HEAD_LINES, Header, Wanted, find_header
 
 _JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*["}]""")
-_BATCH_ROWS = 122_880
 _REJECTED = {
     "MISSING COLUMNS": "the row has fewer fields than the header",
     "TOO MANY COLUMNS": "the row has more fields than the header",
@@ -81,9 +80,7 @@ class Reader:
 
     def read_frame(self, arrow: Any) -> Data:
         self._is_frame = True
-        # DuckDB gives each batch to one thread.
-        batches = arrow.from_batches(arrow.to_batches(_BATCH_ROWS), arrow.schema)
-        return self._with_types(self._duckdb.register(batches))
+        return self._with_types(self._duckdb.register(arrow))
 
     def _is_parquet(self) -> bool:
         if not self._path.is_file():  # a pipe can be read only once
