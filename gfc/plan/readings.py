@@ -156,7 +156,7 @@ class Readings:
             # Over no rows a formula could fail, as by dividing by a count, so it is not left to run.
             ending = "" if aggregate.function else f" GROUP BY {keys}" if keys else " HAVING FALSE"
             scope.blanks[column_of(aggregate.column)] = scope.over_no_rows(aggregate.sql, alias, ending)
-            scope.aggregates.add(column_of(aggregate.column))
+            scope.aggregates[column_of(aggregate.column)] = aggregate
         if is_quick == TRUE:
             groups = groups.then("numbered", "Numbers the bins.", {number: holding})
         elif not self.counts_bins:

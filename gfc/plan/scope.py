@@ -48,7 +48,7 @@ class Scope:
         ] = {}  # steps that a target makes once for several columns, by their source
         self.legend: dict[int, str] = {}  # what the large numbers in the SQL stand for
         self.never_null: set[Col] = set()  # the columns that gfc computes for each added row
-        self.aggregates: set[Col] = set()
+        self.aggregates: dict[Col, ir.Aggregate] = {}
         self.input = Step("input", "The rows to fill.", is_whole=True, is_sealed=True)
         self.near = self.input  # the part of it that the result depends on
         self.blanks: dict[Col, Expr] = {}  # for a column, a SELECT of its type that reads no row

@@ -14,13 +14,14 @@ from gfc.plan.target import Line, Target
 from gfc.sql.nodes import Case, Col, Expr, Raw, all_of, call, case, cast, form
 from gfc.sql.passes import Layer, merge_steps, name_repeats, prune
 from gfc.sql.settings import fold_settings, gather_settings, read_by_subquery
-from gfc.sql.steps import Join, Step, Table
+from gfc.sql.steps import Join, Step, Table, ascending
 from gfc.syntax import NUMBERS, TIMES, AggregateRule, Needs, Quoting, Syntax
 from gfc.targets.clickhouse import types, values
+from gfc.targets.clickhouse.arrays import in_arrays, join_arrays
 from gfc.targets.clickhouse.clock import ClickHouseClock
 from gfc.targets.clickhouse.passes import ELEMENT, name_elements, name_later, qualify_hidden
-from gfc.targets.clickhouse.search import find_gaps
 from gfc.targets.clickhouse.spelling import SPELLING, holds
+from gfc.targets.clickhouse.windows import in_windows
 
 _SIGNED, _UNSIGNED = (tuple(f"{sign}INT{bits}" for bits in (8, 16, 32, 64)) for sign in ("", "U"))
 
@@ -67,8 +68,8 @@ class ClickHouse(Target):
     spelling = SPELLING
     # The engine runs a scalar subquery once, however often it is written, and takes its value for a constant.
     passes = (
-        *(prune, name_later, name_elements, prune, fold_settings, gather_settings, read_by_subquery),
-        *(name_repeats, merge_steps, prune, qualify_hidden),
+        *(prune, name_later, name_elements, join_arrays, prune, fold_settings, gather_settings),
+        *(read_by_subquery, name_repeats, merge_steps, prune, qualify_hidden),
     )
     longest_series = 256  # A block of 65,000 rows has all its arrays at once.
     binds_aggregates = True
@@ -135,7 +136,9 @@ class ClickHouse(Target):
         return first + ELEMENT * stride
 
     def find_gaps(self, search: Search) -> Step:
-        return find_gaps(search)
+        # FOR EACH, and bounds without a partition, sort other rows in among the groups.
+        has_only_groups = search.scope.aggregates and search.order == [ascending(search.stamp)]
+        return in_arrays(search) if has_only_groups else in_windows(search)
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
         typed = {column: _in_own_type(scope, column, value) for column, value in values.items()}

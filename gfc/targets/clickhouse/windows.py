@@ -32,7 +32,7 @@ def _short_order(search: Search) -> list[Expr]:
     return [*order[: -len(last)], packed]
 
 
-def find_gaps(search: Search) -> Step:
+def in_windows(search: Search) -> Step:
     scope, order = search.scope, _short_order(search)
     earlier = search.window("earlier", order, "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING")
     ahead = search.window("ahead", order, "ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING")
