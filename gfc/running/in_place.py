@@ -14,6 +14,8 @@ from gfc.engines.duckdb import SCANS_FRAMES
 from gfc.running.frames import is_text, library, rows_of
 from gfc.running.job import Job
 
+_WHOLE_FRAME = ["SELECT", "*", "FROM", "GAP", "FILL", "("]
+
 
 def fill_in_place(job: Job, session: Engine) -> Result | None:
     """None for any other query, and for a frame that DuckDB would change."""
@@ -41,12 +43,12 @@ def fill_in_place(job: Job, session: Engine) -> Result | None:
 
 
 def _lone_clause(sql: str, table: str, columns: dict[str, str]) -> ir.GapFill | None:
-    statements = compiler.statement_tokens(sql, "duckdb")
-    words = [(token.key or token.text).upper() for tokens in statements for token in tokens]
-    if words != ["SELECT", "*", "FROM", table.upper(), "GAP", "FILL", "("]:
-        return None
-    found = compiler.clauses(sql, "duckdb", {table: columns})
-    return found[0].clause if len(found) == 1 else None
+    match compiler.statement_tokens(sql, "duckdb"):
+        case [[select, star, from_, name, *rest]] if name.text.lower() == table.lower():
+            if [token.key for token in (select, star, from_, *rest)] == _WHOLE_FRAME:
+                found = compiler.clauses(sql, "duckdb", {table: columns})
+                return found[0].clause if len(found) == 1 else None
+    return None
 
 
 def _added_rows(clause: ir.GapFill) -> str:
@@ -62,8 +64,10 @@ def _as_read(frame: Any, read: Any) -> Any:
     pyarrow, compute = library("pyarrow"), library("pyarrow.compute")
     columns = {}
     for name, column, type_ in zip(read.column_names, frame.columns, read.schema.types, strict=True):
-        if pyarrow.types.is_timestamp(column.type) and pyarrow.types.is_timestamp(type_):
-            column = column.cast(type_)
+        if pyarrow.types.is_timestamp(column.type) and column.type.unit == type_.unit:
+            column = column.cast(type_)  # This changes only the zone's name.
+        if pyarrow.types.is_nested(type_):  # DuckDB gives the parts its own names, zones and types of text.
+            return None
         if column.type != type_ and not (is_text(column.type) and is_text(type_)):
             return None
         if pyarrow.types.is_floating(type_) and compute.any(is_nan := compute.is_nan(column)).as_py():
