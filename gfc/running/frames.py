@@ -21,6 +21,7 @@ ACCEPTED = (
     "give a file's path, a pandas or polars DataFrame, anything with the Arrow stream interface, "
     "or a Spark DataFrame with its session as db"
 )
+_CAST_HINT = "cast the column in the query, or use .arrow()"
 _THREAD_ROWS = 122_880  # DuckDB gives each batch to one thread.
 
 
@@ -35,43 +36,72 @@ def is_pandas(frame: Any) -> bool:
     return "pandas.DataFrame" in class_names(frame)
 
 
+def is_steady(frame: Any) -> bool:
+    """Whether it never writes to its memory, which a result may then share."""
+    return bool(class_names(frame) & {"polars.DataFrame", "pyarrow.Table", "pyarrow.RecordBatch"})
+
+
 def to_arrow(name: str, frame: Any) -> Any:
     """An Arrow table, which unlike a stream can be read twice."""
     if not (is_pandas(frame) or hasattr(frame, "__arrow_c_stream__")):
         raise Error(f"cannot use a value of type {type(frame).__name__} as the table {name}", ACCEPTED)
+    if "polars.DataFrame" in class_names(frame):  # It would export the objects' addresses as bytes.
+        for column in (column for column, type_ in frame.schema.items() if type_.is_object()):
+            raise Error(f"{name}.{column} holds Python objects", "drop the column, or make it text")
     pyarrow = library("pyarrow")
     try:
-        if is_pandas(frame):
-            # An index is data if it has a name or holds times.
-            if any(frame.index.names) or frame.index.dtype.kind == "M":
-                frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
-            table = pyarrow.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
-        else:
-            table = pyarrow.table(frame)
+        table = _from_pandas(frame) if is_pandas(frame) else pyarrow.table(frame)
     except (pyarrow.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise Error(f"cannot read the table {name}: {'; '.join(map(str, error.args))}", ACCEPTED) from None
     if len({column.lower() for column in table.column_names}) < max(table.num_columns, 1):
         raise Error(f"the table {name} needs columns with distinct names, and has {table.column_names}")
+    for position, field in enumerate(table.schema):
+        if pyarrow.types.is_dictionary(field.type) and pyarrow.types.is_temporal(field.type.value_type):
+            table = table.set_column(position, field.name, table[position].cast(field.type.value_type))
     return table
+
+
+def _from_pandas(frame: Any) -> Any:
+    """A level of the index is data if it has a name or holds times, unless a column has that name."""
+    levels = []
+    for level, name in enumerate(frame.index.names):
+        if name is None:
+            values = frame.index.get_level_values(level)
+            if values.inferred_type.startswith(("date", "period", "timedelta")):
+                levels.append(level)
+        elif name not in frame.columns:
+            levels.append(level)
+    frame = (frame.reset_index(levels) if levels else frame).rename(columns=str)
+    for name, type_ in frame.dtypes.items():
+        if type_.name.startswith("period"):  # Arrow would hold a count of periods since 1970.
+            frame[name] = frame[name].dt.start_time
+    return library("pyarrow").Table.from_pandas(frame, preserve_index=False)
 
 
 def for_duckdb(name: str, table: Any, keeps_nanoseconds: bool) -> Any:
     """The table with its times in microseconds, which every engine has, wherever that loses nothing."""
     pyarrow = library("pyarrow")
     for position, field in enumerate(table.schema):
-        type_ = field.type.value_type if pyarrow.types.is_dictionary(field.type) else field.type
+        column, type_ = table[position], field.type
         if pyarrow.types.is_float16(type_):
-            table = table.set_column(position, field.name, table[position].cast("float32"))
+            column = column.cast("float32")
+        elif type_ == pyarrow.duration("ns"):
+            try:
+                column = column.cast("duration[us]")
+            except pyarrow.ArrowInvalid:
+                raise Error(
+                    f"{name}.{field.name} has durations in nanoseconds, which DuckDB would cut",
+                    "round them to microseconds, or make them integers",
+                ) from None
         elif pyarrow.types.is_timestamp(type_):
-            column = table[position].cast(pyarrow.timestamp("ns", type_.tz) if keeps_nanoseconds else type_)
-            with suppress(pyarrow.ArrowInvalid):
-                column = column if keeps_nanoseconds else column.cast(pyarrow.timestamp("us", type_.tz))
+            with suppress(pyarrow.ArrowInvalid):  # A value would change.
+                column = column.cast(pyarrow.timestamp("ns" if keeps_nanoseconds else "us", type_.tz))
             if column.type.unit == "ns" and type_.tz and not HAS_ZONED_NANOSECONDS:
                 raise Error(
                     f"{name}.{field.name} has zoned times in nanoseconds, which DuckDB 1 would cut",
                     "round them to microseconds, or install DuckDB 2",
                 )
-            table = table.set_column(position, field.name, column)
+        table = table.set_column(position, field.name, column)
     return table.from_batches(table.to_batches(_THREAD_ROWS), table.schema)
 
 
@@ -117,23 +147,32 @@ def like_the_input(table: Any, types: list[str], inputs: InputTypes) -> Any:
     """Gives a result's times the unit and zone that they came with. `types` are the engine's."""
     pyarrow = library("pyarrow")
     for position, field in enumerate(table.schema):
-        wanted, before = field.type, inputs.types.get(field.name.lower())
-        if types[position] == "HUGEINT":  # This is what DuckDB's sum of integers gives.
-            wanted = pyarrow.int64()
-        elif pyarrow.types.is_interval(wanted):
-            table = table.set_column(position, field.name, _duration(table.select([position])))
-            wanted = before or table[position].type
-        elif pyarrow.types.is_timestamp(wanted):
-            zone = inputs.given_zone or getattr(before, "tz", None) or inputs.own_zone or wanted.tz
-            wanted = pyarrow.timestamp(getattr(before, "unit", wanted.unit), wanted.tz and zone)
-            table = table.set_column(
-                position, field.name, table[position].cast(pyarrow.timestamp(field.type.unit, wanted.tz))
-            )
-        elif not types[position] and before is not None:  # SQLite has no times, booleans or decimals.
-            wanted = before if pyarrow.types.is_temporal(before) or before == pyarrow.bool_() else wanted
+        column, before = table[position], inputs.types.get(field.name.lower(), pyarrow.null())
         with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):  # A value would change.
-            table = table.set_column(position, field.name, table[position].cast(wanted))
+            if not types[position] and _stands_for(column, before):
+                column = column.cast(before)
+            if types[position] == "HUGEINT":  # This is what DuckDB's sum of integers gives.
+                column = column.cast("int64")
+            elif pyarrow.types.is_interval(column.type):
+                column = _duration(table.select([position]))
+                column = column.cast(before) if pyarrow.types.is_duration(before) else column
+            elif pyarrow.types.is_timestamp(column.type):
+                zone = inputs.given_zone or getattr(before, "tz", None) or inputs.own_zone or column.type.tz
+                column = column.cast(pyarrow.timestamp(column.type.unit, column.type.tz and zone))
+                if pyarrow.types.is_timestamp(before):
+                    column = column.cast(pyarrow.timestamp(before.unit, column.type.tz))
+        table = table.set_column(position, field.name, column)
     return table
+
+
+def _stands_for(column: Any, before: Any) -> bool:
+    """Whether it is how SQLite holds the type `before`. A count or a sum may have taken the column's name."""
+    types = library("pyarrow").types
+    if column.null_count == len(column):
+        return bool(types.is_primitive(before))
+    if types.is_boolean(before) and types.is_integer(column.type):
+        return set(column.unique().to_pylist()) <= {0, 1, None}
+    return is_text(column.type) and bool(types.is_temporal(before))
 
 
 def with_plain_text(table: Any) -> Any:
@@ -158,10 +197,27 @@ def _duration(intervals: Any) -> Any:
     return text if library("pyarrow.compute").any(has_months).as_py() else micros.cast("duration[us]")
 
 
+def to_polars(table: Any) -> Any:
+    """polars knows a zone only by its name."""
+    polars, pyarrow = library("polars"), library("pyarrow")
+    for position, field in enumerate(table.schema):
+        if zone := getattr(field.type, "tz", None):
+            named = pyarrow.timestamp(field.type.unit, named_zone(zone))
+            table = table.set_column(position, field.name, table[position].cast(named))
+    try:
+        return polars.from_arrow(table, rechunk=False)
+    except polars.exceptions.PolarsError as error:
+        raise Error(f"polars cannot hold this result: {error}", _CAST_HINT) from None
+
+
 def to_pandas(table: Any) -> Any:
     """Integers and booleans with NULLs get pandas' nullable types, and do not turn into floats or objects."""
-    pandas, types = library("pandas"), library("pyarrow").types
-    frame = table.to_pandas(date_as_object=False)
+    pandas, pyarrow = library("pandas"), library("pyarrow")
+    types = pyarrow.types
+    try:
+        frame = table.to_pandas(date_as_object=False)
+    except pyarrow.ArrowException as error:
+        raise Error(f"pandas cannot hold this result: {error}", _CAST_HINT) from None
     for name, column in zip(table.column_names, table.columns, strict=True):
         if column.null_count and (types.is_integer(column.type) or types.is_boolean(column.type)):
             nullable = str(column.type).replace("int", "Int").replace("u", "U").replace("bool", "boolean")

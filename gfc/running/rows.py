@@ -33,6 +33,7 @@ class Rows:
         self._result, self._inputs = result, inputs
         self._list: list[Row] | None = None
         self._table: Any = None
+        self._is_begun = False  # A second reader would get only the rows that the first has left.
 
     def __enter__(self) -> Rows:
         return self
@@ -88,7 +89,7 @@ class Rows:
 
     def pl(self) -> Any:
         """A polars DataFrame."""
-        return frames.library("polars").from_arrow(self._as_table(), rechunk=False)
+        return frames.to_polars(self._as_table())
 
     def spark(self) -> Any:
         """The lazy Spark DataFrame, of which no row has been computed."""
@@ -100,7 +101,7 @@ class Rows:
         return self.arrow().__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
-        if not (self.close.alive or self._list is not None or self._table is not None) or not self.columns:
+        if not (self._is_unread or self._list is not None or self._table is not None) or not self.columns:
             return f"<closed rows of ({', '.join(map(cell, self.columns))})>"
         if self._result.frame is not None:
             names = [f"c{position}" for position in range(len(self.columns))]
@@ -118,7 +119,12 @@ class Rows:
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
+    @property
+    def _is_unread(self) -> bool:
+        return self.close.alive and not self._is_begun
+
     def _open(self) -> Rows:
-        if not self.close.alive:
+        if not self._is_unread:
             raise Error("these rows are gone: they were read, written or closed")
+        self._is_begun = True
         return self

@@ -55,6 +55,7 @@ def test_a_columns_zone_sets_the_days_and_stays(zone, db):
     found = gfc.run(DAILY, {"t": frame.iloc[[0, 3]]}, db=db())
     assert found.arrow().schema.field("ts").type == pyarrow.timestamp("ns", zone)
     assert list(map(str, found.df()["ts"])) == list(map(str, days))
+    assert list(map(str, found.pl()["ts"])) == list(map(str, days))
 
 
 def test_a_given_zone_sets_the_days_instead():
@@ -85,6 +86,62 @@ def test_nanoseconds_are_kept(zone):
             gfc.run(sql, tables)
     else:
         assert_frame_equal(gfc.run(sql, tables).df(), frame)
+
+
+def test_a_far_time_may_stand_beside_nanoseconds():
+    frame = pyarrow.table(
+        {"ts": pyarrow.array([0, 2], "timestamp[ns]"), "v": [0, 2], "end": [datetime.max] * 2}
+    )
+    found = gfc.run(DAILY.replace("DAY", "NANOSECOND"), {"t": frame})
+    assert [row[1:] for row in found] == [(0, datetime.max), (1, None), (2, datetime.max)]
+
+
+DAYS = pandas.to_datetime(["2025-01-01", "2025-01-03"])
+
+
+@pytest.mark.parametrize(
+    ("index", "time"),
+    [
+        (DAYS, "index"),
+        (DAYS.date, "index"),
+        (DAYS.to_period("D"), "index"),
+        (pandas.CategoricalIndex(DAYS.tz_localize("Asia/Tokyo"), name="day"), "day"),
+        (pandas.MultiIndex.from_arrays([[7, 8], DAYS]), "level_1"),
+        (pandas.MultiIndex.from_arrays([[1, 3], DAYS], names=["v", "day"]), "day"),
+    ],
+    ids=["times", "dates", "periods", "categorical", "unnamed level", "repeated column"],
+)
+def test_times_in_an_index_are_a_column(index, time):
+    frame = pandas.DataFrame({"v": [1, 3]}, index=index)
+    found = gfc.run(DAILY.replace("ts", time), {"t": frame}).df()
+    assert (list(found), list(found[time].dt.day), list(found["v"])) == ([time, "v"], [1, 2, 3], [1, 2, 3])
+
+
+@pytest.mark.parametrize("name", ["duckdb", "sqlite"])
+def test_a_new_value_under_an_old_name_keeps_its_own_type(name):
+    frame = pandas.DataFrame({"ts": DAYS, "ok": True, "up": [True, False], "on_": True, "v": NAN})
+    sql = "SELECT count(*) ts, count(ok) ok, avg(CAST(up AS INT)) up, max(on_) on_, max(v) v FROM t"
+    found = gfc.run(sql, {"t": frame}, engine=name).arrow()
+    assert repr(list(found.to_pylist()[0].values())) == "[2, 2, 0.5, True, None]"
+    assert found["v"].type == pyarrow.float64()
+
+
+@pytest.mark.parametrize("name", ["duckdb", "sqlite"])
+def test_rows_that_are_being_read_do_not_make_a_short_frame(name):
+    sql = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 2100) SELECT n FROM c"
+    result = gfc.run(sql, engine=name)
+    rows = iter(result)
+    next(rows)
+    repr(result)
+    with pytest.raises(gfc.Error, match="these rows are gone"):
+        result.df()
+    assert len(list(rows)) == 2099
+
+
+@pytest.mark.parametrize("form", ["df", "pl"])
+def test_a_type_that_a_library_lacks_is_explained(form):
+    with pytest.raises(gfc.Error, match="cannot hold this result"):
+        getattr(gfc.run("SELECT union_value(a := 1)"), form)()
 
 
 def test_a_result_has_every_form_and_shows_its_first_rows(tables):
@@ -160,6 +217,8 @@ def test_frames_can_be_verified():
         ({"t": pandas.DataFrame({"a": [1, "x"]})}, "cannot read the table t: .* column a"),
         ({"t": pandas.DataFrame({"a": [1], "A": [1]})}, "columns with distinct names"),
         ({"t": pandas.DataFrame()}, "columns with distinct names"),
+        ({"t": polars.DataFrame({"a": [object()]})}, "t.a holds Python objects"),
+        ({"t": pandas.DataFrame({"a": pandas.to_timedelta([1], "ns")})}, "t.a has durations in nanoseconds"),
         (readings(), "tables must be a dict"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -208,9 +267,10 @@ WHOLE = """SELECT * FROM T GAP FILL (
         lambda frame: frame.to_arrow(),
         lambda frame: frame.cast({"state": polars.Categorical}),
         lambda frame: frame.with_columns(polars.col("ts").dt.to_string("%F %R")),
+        lambda frame: frame.to_arrow().append_column("tags", [[[1], None, []]]),
         lambda frame: frame.with_columns(took=timedelta(hours=1), tags=[1, 2], nothing=None),
     ],
-    ids=["polars", "empty", "arrow", "categorical", "text times", "other types"],
+    ids=["polars", "empty", "arrow", "categorical", "text times", "lists", "other types"],
 )
 def test_a_whole_frame_gives_what_a_filtered_one_does(change, options):
     """Only the first query lets the frame's rows pass by DuckDB."""
@@ -218,6 +278,7 @@ def test_a_whole_frame_gives_what_a_filtered_one_does(change, options):
     found, expected = (gfc.run(each, tables) for each in (sql, sql + " WHERE TRUE"))
     assert (found.columns, found.types) == (expected.columns, expected.types)
     assert sorted(map(repr, found)) == sorted(map(repr, expected))
+    assert str(found.arrow().schema) == str(expected.arrow().schema)
     assert found.arrow().sort_by("ts") == expected.arrow().sort_by("ts")
     assert found.pl().sort("ts").equals(expected.pl().sort("ts"))
     assert_frame_equal(*(each.df().sort_values("ts", ignore_index=True) for each in (found, expected)))
@@ -228,6 +289,10 @@ def test_a_whole_frame_is_not_copied():
     found = gfc.run(WHOLE.format(""), {"t": table}).arrow()
     assert found["n"].to_pylist() == [1, 2, None, 7, 7]
     assert found["n"].chunk(0).buffers()[1].address == table["n"].chunk(0).buffers()[1].address
+
+
+def test_a_quoted_star_is_not_the_whole_frame():
+    assert gfc.run(WHOLE.format("").replace("*", "'*'"), {"t": of_many_types()}).rows() == [("*",)] * 5
 
 
 def test_a_later_change_to_a_pandas_frame_does_not_reach_the_result():
