@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gfc.engines import ENGINES, hide_passwords
+from gfc.engines.registry import SCHEMES
 from gfc.errors import Error
 from gfc.files import read_text, refuse_overwrite
 from gfc.running import run
@@ -31,10 +32,7 @@ examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add_inputs(parser)
-    parser.add_argument(
-        "--db",
-        help="a SQLite or DuckDB file, or a URL: postgresql://, sc:// (Spark), clickhouse://, trino://",
-    )
+    parser.add_argument("--db", help=f"a SQLite or DuckDB file, or a URL: {'://, '.join(SCHEMES)}://")
     parser.add_argument(
         "--engine", metavar="E", help=f"{', '.join(ENGINES)} (default: that of --db, or duckdb)"
     )

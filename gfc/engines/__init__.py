@@ -7,13 +7,12 @@ from os import PathLike
 
 from gfc.engines.address import engine_of, hide_passwords
 from gfc.engines.base import Engine, EngineError, Result, Row, Schema
+from gfc.engines.registry import REGISTRY
 from gfc.errors import Error
 
 __all__ = ["ENGINES", "Engine", "EngineError", "Result", "Row", "connect", "engine_of", "hide_passwords"]
 
-_CLASSES = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "Postgres", "spark": "Spark"}
-_CLASSES |= {"clickhouse": "ClickHouse", "trino": "Trino"}
-ENGINES = tuple(_CLASSES)
+ENGINES = tuple(REGISTRY)
 
 
 def connect(engine: str, db: object = None, *, write: bool = False) -> Engine:
@@ -26,7 +25,7 @@ def connect(engine: str, db: object = None, *, write: bool = False) -> Engine:
         given = hide_passwords(str(db)) if isinstance(db, str | PathLike) else "db"
         raise Error(f"{given} is a {found} database, but the engine is {engine}")
     try:
-        adapter: type[Engine] = getattr(import_module(f"gfc.engines.{engine}"), _CLASSES[engine])
+        adapter: type[Engine] = getattr(import_module(f"gfc.engines.{engine}"), REGISTRY[engine].adapter)
         return adapter(db, write=write)
     except ImportError as error:
         raise Error(

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from os import PathLike, fspath
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from gfc.engines.lent import engine_of_connection
+from gfc.engines.registry import SCHEMES
 from gfc.errors import Error
 
-_SCHEMES = {"postgres": "postgres", "postgresql": "postgres", "sc": "spark"}
-_SCHEMES |= {"clickhouse": "clickhouse", "trino": "trino"}
 _SCHEME = re.compile(r"([A-Za-z][\w+.:-]*)://")
 _KEYWORDS = re.compile(r"(?:^|\s)(?:host|hostaddr|dbname|service|user|password)\s*=")
 _SECRET_KEY = r"(?:password|passwd|pwd|token|secret)\w*"
@@ -29,12 +30,12 @@ def engine_of(db: object) -> str:
     address = fspath(db)
     shown = hide_passwords(address)
     if scheme := _SCHEME.match(address):
-        if scheme[1] not in _SCHEMES:
+        if scheme[1] not in SCHEMES:
             raise Error(
                 f"cannot open {shown}: unknown kind of URL",
-                f"give the path of a SQLite or DuckDB file, or a URL that starts with {'://, '.join(_SCHEMES)}://",
+                f"give the path of a SQLite or DuckDB file, or a URL that starts with {'://, '.join(SCHEMES)}://",
             )
-        return _SCHEMES[scheme[1]]
+        return SCHEMES[scheme[1]]
     if _KEYWORDS.search(address) and not Path(address).is_file():
         return "postgres"
     try:
@@ -47,6 +48,17 @@ def engine_of(db: object) -> str:
     if header in (b"SQLite format 3\0", b""):  # SQLite writes nothing until it has a table
         return "sqlite"
     raise Error(f"{shown} is not a SQLite or DuckDB database", "give a data file as --table NAME=FILE")
+
+
+def split_url(url: str, engine: str, example: str) -> tuple[SplitResult, dict[str, Any], dict[str, str]]:
+    """The parts of a server's URL, its host and port as a client's arguments, and its options."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if (host := parts.hostname) and "@" not in parts.path + parts.query + parts.fragment:
+            place = {"host": f"[{host}]" if ":" in host else host, "port": parts.port}
+            return parts, place, dict(parse_qsl(parts.query))
+    hint = f"write it like {example}, with %40 for @ and %2F for / in a password"
+    raise Error(f"cannot read the {engine} URL", hint)
 
 
 def hide_passwords(text: str, address: str | None = None) -> str:

@@ -8,14 +8,15 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from gfc import targets
 from gfc.engines.address import hide_passwords
-from gfc.engines.column_types import is_nested, nearest_type
+from gfc.engines.column_types import TypeNames, is_nested
 from gfc.engines.lent import borrow
 from gfc.engines.read_only import refuse_writing
 from gfc.errors import Error
@@ -31,6 +32,10 @@ BATCH_ROWS = 2048  # Their values fit in the processor's cache.
 
 class EngineError(Error):
     """An engine refused a connection or a statement. The message is the engine's, without passwords."""
+
+
+class MissingTable(EngineError):
+    """A statement names a table that the engine does not have."""
 
 
 class View(dict[str, str]):
@@ -88,6 +93,7 @@ class Result:
     def __init__(self, columns: list[str], types: list[str], read: Callable[[bool], Batches]) -> None:
         self.columns = columns
         self.types = types  # as the engine spells them; SQLite types values, not columns, so there ""
+        self.duckdb_types = [""] * len(types)  # the nearest of DuckDB's, or "" if only the values can tell
         self._read = read  # its argument says whether the caller will keep all the rows anyway
 
     def batches(self) -> Iterator[list[Row]]:
@@ -100,17 +106,28 @@ class Result:
     def stored(self) -> Result:
         """The same result, read into memory, so that it no longer needs the engine."""
         rows = self.rows()
-        return Result(self.columns, self.types, lambda _: in_batches(rows))
+        return self.read_by(lambda _: in_batches(rows))
+
+    def read_by(self, read: Callable[[bool], Batches]) -> Result:
+        """The same columns, with another source of the rows."""
+        result = Result(self.columns, self.types, read)
+        result.duckdb_types = self.duckdb_types
+        return result
 
 
 class Engine(ABC):
     """A session on one engine. Use it in a `with` block, or call `close`."""
 
     name: ClassVar[str]
+    commits_on_leaving = False  # A visit that writes is one transaction, which an error would undo.
+    _has_read_only_mode = True  # If not, gfc itself refuses the statements that could write.
     _name_quote = '"'
+    _types: ClassVar[TypeNames]
+    _missing_table = r"Table .* does not exist"  # a pattern of the engine's message
     _driver_errors: tuple[type[Exception], ...]
 
     def __init__(self, db: Any = None, *, write: bool = False) -> None:
+        self.target = targets.load(self.name)
         self._db = os.fspath(db) if isinstance(db, str | os.PathLike) else None
         self.is_scratch = db is None  # gfc made this database, and removes it afterwards.
         self.is_lent = db is not None and self._db is None  # `db` is the caller's open connection.
@@ -148,7 +165,7 @@ class Engine(ABC):
 
     def check(self, sql: str) -> bool:
         """Refuses a user's statement that a visit cannot allow, and says whether to run any other."""
-        if self.is_lent and not self._may_write:
+        if not self._may_write and (self.is_lent or not self._has_read_only_mode):
             refuse_writing(sql, self.name)
         return True
 
@@ -178,7 +195,8 @@ class Engine(ABC):
                     check()
             self._discard_rows()
 
-        guarded = Result(result.columns, result.types, read)
+        guarded = result.read_by(read)
+        guarded.duckdb_types = list(map(self.duckdb_type, result.types))
         guarded.arrow, guarded.frame = result.arrow, result.frame
         return guarded
 
@@ -200,7 +218,7 @@ class Engine(ABC):
 
         with duckdb.connect() as source, self._statement():
             rows = Select(source.execute("SET TimeZone = 'UTC'"), select)
-            nearest = {name: nearest_type(type_, self.name) for name, type_ in rows.types.items()}
+            nearest = {name: self.nearest_type(type_) for name, type_ in rows.types.items()}
             self._drop(table)
             self._copy_in(table, Table(rows, columns or nearest))
 
@@ -215,6 +233,24 @@ class Engine(ABC):
         Those that `sql` does not mention may be left out.
         """
 
+    def nearest_type(self, duckdb_type: str) -> str:
+        return self._types.from_duckdb(duckdb_type)
+
+    def duckdb_type(self, own_type: str) -> str:
+        return self._types.to_duckdb(own_type)
+
+    def text_literal(self, text: str) -> str:
+        return f"{self.target.spelling.string_mark(text)}'{self.target.spelling.escape(text)}'"
+
+    def float_literal(self, value: float) -> str:
+        return f"CAST('{repr(value).replace('inf', 'Infinity')}' AS {self.target.syntax.double_type})"
+
+    def time_literal(self, value: date) -> str:
+        zoned = self.target.syntax.timestamp_types[1]
+        type_ = "DATE" if not isinstance(value, datetime) else zoned if value.tzinfo else "TIMESTAMP"
+        # The type would cut the nanoseconds of a pandas Timestamp, which plain text keeps.
+        return f"{'' if getattr(value, 'nanosecond', 0) else type_} '{as_text(value)}'"
+
     @classmethod
     def quote(cls, name: str) -> str:
         mark = cls._name_quote
@@ -224,9 +260,12 @@ class Engine(ABC):
     def _open(self, lent: Any) -> None:
         """Connects, unless the caller has `lent` a connection."""
 
-    @abstractmethod
     def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         """Loads the tables and sets the zone, and puts on `undo` what will reverse that."""
+        if zone:
+            self.set_zone(zone)
+        for name, table in tables.items():
+            self._copy_in(name, table)
 
     @abstractmethod
     def _execute(self, sql: str, params: Params = None) -> None: ...
@@ -287,8 +326,9 @@ class Engine(ABC):
         except self._driver_errors as error:
             explained = self._explain(error)
             message = hide_passwords(explained.message.strip(), self._db or "")
+            kind = MissingTable if re.search(self._missing_table, message) else EngineError
             # `from None`, or a traceback would print the driver's own message, password and all.
-            raise EngineError(f"{self.name}: {message}", explained.hint) from None
+            raise kind(f"{self.name}: {message}", explained.hint) from None
 
     def _explain(self, error: Exception) -> Error:
         return Error(str(error))
@@ -337,6 +377,11 @@ def nine_digits(text: str) -> str:
     return f"{whole}.{fraction:0<9}" if text[-1].isdigit() else text
 
 
+def nanosecond_text(nanos: int, is_zoned: bool = True) -> str:
+    seconds, fraction = divmod(int(nanos), 10**9)
+    return f"{datetime(1970, 1, 1) + timedelta(seconds=seconds)}.{fraction:09}{'+00:00' * is_zoned}"
+
+
 def as_text(value: Any) -> str | None:
     """A value as text that an engine can cast back."""
     if value is None or isinstance(value, str):
@@ -354,10 +399,3 @@ def sql_text(text: str | Path) -> str:
 def varchar(value: str, type_: str) -> str:
     """DuckDB's SQL for a value as text. Version 1.3 pads a fraction in nanoseconds with NUL characters."""
     return f"replace({value}::VARCHAR, chr(0), '0')" if type_.endswith("_NS") else f"{value}::VARCHAR"
-
-
-def spark_text(text: str | None) -> str:
-    """A string literal for Spark, which expands ${name} even inside one."""
-    if text is None:
-        return "NULL"
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"

@@ -9,35 +9,43 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from datetime import datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
 import clickhouse_connect
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from gfc import compiler
 from gfc.engines import base
-from gfc.engines.base import Engine, Params, Result, Schema, Select, Table
-from gfc.engines.read_only import refuse_writing
+from gfc.engines.address import split_url
+from gfc.engines.base import Engine, Params, Result, Schema, Select
+from gfc.engines.column_types import ZONED, TypeNames
 from gfc.errors import Error
 
-_URL_FORM = "write it like clickhouse://USER@HOST:8123/DATABASE, with %40 for @ and %2F for / in a password"
 _QUERIES, _REPORTS = ("SELECT", "WITH", "FROM", "("), ("EXPLAIN", "SHOW", "DESC", "DESCRIBE", "EXISTS")
 # The client would cut nanoseconds, and give times in its own choice of zone.
 _READ_AS = {"DateTime": "int", "DateTime64": "int", "FixedString": "string"}
 _TIME = re.compile(r"DateTime(?:64\((\d)(, 'UTC')?)?")
 _EPOCH = datetime(1970, 1, 1)
+_TYPES = {"TINYINT": "Int8", "SMALLINT": "Int16", "INTEGER": "Int32", "BIGINT": "Int64", "BOOLEAN": "Bool"}
+_TYPES |= {"FLOAT": "Float32", "DOUBLE": "Float64", "DATE": "Date32", "VARCHAR": "String"}
+# ClickHouse has no time without a zone, and a DateTime64 in UTC stands in for that.
+_TYPES |= {"TIMESTAMP": "DateTime64(6, 'UTC')", "TIMESTAMP_NS": "DateTime64(9, 'UTC')"}
+_TYPES |= {ZONED: "DateTime64(6)", "TIMESTAMPTZ_NS": "DateTime64(9)"}
+_IN_DUCKDB = {"U?Int(8|16)|Int32": "INTEGER", "UInt32|Int64": "BIGINT", "UInt64": "UBIGINT", "UUID": "UUID"}
+_IN_DUCKDB |= {"Int128": "HUGEINT", "Float32": "FLOAT", "Float64": "DOUBLE", "Bool": "BOOLEAN"}
+_IN_DUCKDB |= {r"DateTime64\([0-6], 'UTC'\)": "TIMESTAMP", r"DateTime64\([7-9], 'UTC'\)": "TIMESTAMP_NS"}
+_IN_DUCKDB |= {r"DateTime64\([7-9].*": "TIMESTAMPTZ_NS", "DateTime.*": ZONED, "Date32": "DATE"}
 
 
 class ClickHouse(Engine):
     name = "clickhouse"
-    _driver_errors = (
-        ClickHouseError,
-        ValueError,
-        OverflowError,
-    )  # The last two are for a time in the year 0.
+    _has_read_only_mode = False  # A user whose profile is read-only could not even ask for such a session.
+    _types = TypeNames(_TYPES, _IN_DUCKDB)
+    _missing_table = r"Unknown table|Table .* does not exist"
+    _driver_errors = (ClickHouseError, ValueError, OverflowError)  # The last two are for the year 0.
 
     def _open(self, lent: Any) -> None:
         logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)  # It would log each error too.
@@ -57,17 +65,6 @@ class ClickHouse(Engine):
         self.client.database = database
         self.set_zone("UTC")
 
-    def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
-        if zone:
-            self.set_zone(zone)
-        for name, table in tables.items():
-            self._copy_in(name, table)
-
-    def check(self, sql: str) -> bool:
-        if not self._may_write:  # A user whose profile is read-only could not even ask for such a session.
-            refuse_writing(sql, self.name)
-        return True
-
     def set_zone(self, name: str) -> None:
         self.execute("SET session_timezone = %s", [name])
 
@@ -81,6 +78,20 @@ class ClickHouse(Engine):
             ORDER BY position""").rows()
         stored, temporary = ([row[1:] for row in found if bool(row[0]) is each] for each in (True, False))
         return base.grouped(stored) | base.grouped(temporary)
+
+    def nearest_type(self, duckdb_type: str) -> str:
+        return f"Nullable({super().nearest_type(duckdb_type)})"
+
+    def duckdb_type(self, own_type: str) -> str:
+        wrapped = re.fullmatch(r"(?:Nullable|LowCardinality)\((.*)\)", own_type)
+        return self.duckdb_type(wrapped[1]) if wrapped else super().duckdb_type(own_type)
+
+    def time_literal(self, value: date) -> str:
+        """ClickHouse's own literals stop at seconds, and at 1970."""
+        if not isinstance(value, datetime):
+            return f"toDate32('{value}')"
+        text, digits = f"'{base.as_text(value)}'", 9 if getattr(value, "nanosecond", 0) else 6
+        return f"parseDateTime64BestEffort({text}, {digits})" if value.tzinfo else text
 
     @classmethod
     def quote(cls, name: str) -> str:
@@ -171,18 +182,11 @@ class ClickHouse(Engine):
 
 def _options(url: str) -> dict[str, Any]:
     """The client's arguments. It speaks HTTP, or HTTPS if the URL says `secure=true` or has such a port."""
-    try:
-        parts = urlsplit(url)
-        port, query = parts.port, dict(parse_qsl(parts.query))
-    except ValueError:
-        raise Error("cannot read the ClickHouse URL", _URL_FORM) from None
-    if not parts.hostname or "@" in parts.path + parts.query + parts.fragment:
-        raise Error("cannot read the ClickHouse URL", _URL_FORM)
+    parts, place, query = split_url(url, "ClickHouse", "clickhouse://USER@HOST:8123/DATABASE")
     if query.keys() - {"secure", "ca_cert"} or query.get("secure", "true") not in ("true", "false"):
         raise Error("a ClickHouse URL takes only the options secure=true and ca_cert=FILE")
     return {
-        "host": f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname,
-        "port": port,
+        **place,
         "username": unquote(parts.username or "default"),
         "password": unquote(parts.password or ""),
         "database": unquote(parts.path[1:]) or None,
@@ -202,12 +206,10 @@ def _reader(type_: str) -> Callable[[Any], Any] | None:
     if name.startswith("Array(") and (read := _reader(name.removeprefix("Array("))):
         return lambda values: [None if value is None else read(value) for value in values]
     time = _TIME.match(name)
-    # ClickHouse has no time without a zone, and a DateTime64 in UTC stands in for that.
     return partial(_time, int(time[1] or 0), None if time[2] else timezone.utc) if time else None
 
 
 def _time(scale: int, zone: timezone | None, count: int) -> datetime | str:
     if scale <= 6:
         return (_EPOCH + timedelta(microseconds=count * 10 ** (6 - scale))).replace(tzinfo=zone)
-    seconds, nanos = divmod(count * 10 ** (9 - scale), 10**9)
-    return f"{_EPOCH + timedelta(seconds=seconds)}.{nanos:09}{'+00:00' * bool(zone)}"
+    return base.nanosecond_text(count * 10 ** (9 - scale), bool(zone))

@@ -16,6 +16,7 @@ import duckdb
 
 from gfc.engines import base
 from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select, Table, sql_text
+from gfc.engines.column_types import TypeNames
 from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
@@ -27,6 +28,7 @@ _LOSSY = re.compile(r"\b(?:TIME\w*_NS|INTERVAL)\b")
 
 class DuckDB(Engine):
     name = "duckdb"
+    _types = TypeNames({}, {r"HUGEINT|UUID|TIMESTAMP[A-Z_ ]*": ""})
     _driver_errors = (duckdb.Error, RuntimeError)
 
     def __init__(self, db: Any = None, *, write: bool = False, beside: DuckDB | None = None) -> None:
@@ -94,6 +96,9 @@ class DuckDB(Engine):
 
     def _value(self, expression: str) -> Any:
         return self.connection.execute(f"SELECT {expression}").fetchall()[0][0]
+
+    def nearest_type(self, duckdb_type: str) -> str:
+        return duckdb_type
 
     def set_zone(self, name: str) -> None:
         self.execute(f"SET TimeZone = {sql_text(name)}")

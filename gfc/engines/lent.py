@@ -6,15 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from gfc.engines.registry import REGISTRY
 from gfc.errors import Error
-
-_ENGINES = {
-    "sqlite3.Connection": "sqlite",
-    "duckdb.DuckDBPyConnection": "duckdb",
-    "psycopg.Connection": "postgres",
-    "psycopg2.connection": "postgres",
-    "pyspark.SparkSession": "spark",
-}
 
 
 def class_names(value: object) -> set[str]:
@@ -24,8 +17,9 @@ def class_names(value: object) -> set[str]:
 
 def engine_of_connection(connection: object) -> str:
     with borrow(connection) as own:
-        for name in class_names(own) & _ENGINES.keys():
-            return _ENGINES[name]
+        for name, entry in REGISTRY.items():
+            if class_names(own).intersection(entry.connections):
+                return name
     raise Error(
         f"cannot use a value of type {type(own).__name__} as a database",
         "give a file, a URL, a SparkSession, or an open sqlite3, DuckDB, psycopg or SQLAlchemy connection",

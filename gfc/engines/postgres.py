@@ -18,10 +18,16 @@ from psycopg.types.string import TextLoader
 from gfc import compiler
 from gfc.engines import base
 from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select, Table, sql_text
+from gfc.engines.column_types import ZONED, TypeNames
 from gfc.engines.postgres_server import throwaway_server
 from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
+_TYPES = {"TINYINT": "smallint", "HUGEINT": "numeric(39,0)", "FLOAT": "real", "DOUBLE": "double precision"}
+_TYPES |= {"VARCHAR": "text", "BLOB": "bytea", "TIME": "time", "TIMESTAMP": "timestamp"}
+_TYPES |= {"TIMESTAMP_NS": "timestamp", ZONED: "timestamptz", "TIMESTAMPTZ_NS": "timestamptz"}
+_IN_DUCKDB = {"real": "FLOAT", "uuid": "UUID"}
+_IN_DUCKDB |= {r"timestamp\S* without time zone": "TIMESTAMP", r"timestamp\S* with time zone": ZONED}
 # With other settings, the driver could not read a time, or would get a rounded float.
 _SETTINGS = {"DateStyle": "ISO", "extra_float_digits": "3"}
 # A child table may lack its parent's index, and a row policy may keep a query from using one.
@@ -43,6 +49,9 @@ _INDEXES = """
 
 class Postgres(Engine):
     name = "postgres"
+    commits_on_leaving = True
+    _types = TypeNames(_TYPES, _IN_DUCKDB)
+    _missing_table = r"relation .* does not exist"
     _driver_errors = (psycopg.Error,)
     url: str
 
@@ -179,7 +188,7 @@ class Postgres(Engine):
             else:
                 fields = _fields(cursor.pgresult, self.connection.info.encoding)
         types = [self._type_name(oid, modifier) for _, oid, modifier in fields]
-        zoned = [n for n, type_ in enumerate(types) if re.fullmatch(r"timestamp\S* with time zone", type_)]
+        zoned = [n for n, type_ in enumerate(types) if self.duckdb_type(type_) == ZONED]
         converters = dict.fromkeys(zoned, lambda value: value.astimezone(timezone.utc))
 
         def read(_: bool) -> base.Batches:
@@ -228,12 +237,9 @@ class Postgres(Engine):
         )
 
     def _explain(self, error: Any) -> Error:
-        refused = (
-            error.diag.sqlstate == psycopg.errors.ReadOnlySqlTransaction.sqlstate and not self._may_write
-        )
-        return Error(
-            error.diag.message_primary or str(error), WRITE_HINT if refused else error.diag.message_hint
-        )
+        is_read_only = error.diag.sqlstate == psycopg.errors.ReadOnlySqlTransaction.sqlstate
+        hint = WRITE_HINT if is_read_only and not self._may_write else error.diag.message_hint
+        return Error(error.diag.message_primary or str(error), hint)
 
 
 def _fields(shape: Any, encoding: str) -> list[tuple[str, int, int]]:

@@ -20,11 +20,14 @@ from pyspark.sql import DataFrame, SparkSession
 from gfc import compiler
 from gfc.engines import base
 from gfc.engines.base import Engine, Params, Result, Schema, Select, Table
-from gfc.engines.column_types import nearest_type
-from gfc.engines.read_only import refuse_writing
+from gfc.engines.column_types import ZONED, TypeNames
 from gfc.engines.spark_session import NANOSECONDS, local_session
 from gfc.errors import Error
 
+_TIMES = {"TIMESTAMP": "timestamp_ntz", "TIMESTAMP_NS": "timestamp_ntz(9)"}
+_TIMES |= {ZONED: "timestamp", "TIMESTAMPTZ_NS": "timestamp_ltz(9)"}
+_IN_DUCKDB = {own.replace("(9)", r"\(\d\)"): name for name, own in _TIMES.items()}
+_UNREADABLE = re.compile(r"\btimestamp(\b|_\w+\()|^interval( year| month|$)|^time\([7-9]|^variant")
 _INLINE_ROWS = 500
 _QUERY_STARTS = ("SELECT", "WITH", "(")
 _ZONE = "spark.sql.session.timeZone"
@@ -33,7 +36,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 class Spark(Engine):
     name = "spark"
+    _has_read_only_mode = False
     _name_quote = "`"
+    _types = TypeNames({"VARCHAR": "string", "BLOB": "binary", **_TIMES}, _IN_DUCKDB)
+    _missing_table = "TABLE_OR_VIEW"
     _driver_errors = (PySparkException, Py4JError)
 
     def _open(self, lent: Any) -> None:
@@ -78,8 +84,7 @@ class Spark(Engine):
                 self._copy_in(name, table)
 
     def check(self, sql: str) -> bool:
-        if not self._may_write:  # Spark has no read-only session.
-            refuse_writing(sql, self.name)
+        super().check(sql)
         if self._frames and compiler.statement_tokens(sql, self.name)[0][0].key not in _QUERY_STARTS:
             raise Error("on your own SparkSession, only a query can read the given tables", "make them views")
         return True
@@ -98,9 +103,8 @@ class Spark(Engine):
                 shape = self.query(f"SELECT * FROM {self.quote(name)}")
             except base.EngineError:
                 continue  # a broken view, or a table that this user may not read
-            schema[name] = (base.View if name in views else dict)(
-                zip(shape.columns, shape.types, strict=True)
-            )
+            columns = dict(zip(shape.columns, shape.types, strict=True))
+            schema[name] = base.View(columns) if name in views else columns
         return schema
 
     def _frame(self, sql: str, params: Params) -> DataFrame:
@@ -156,7 +160,8 @@ class Spark(Engine):
         first = list(islice(texts, _INLINE_ROWS + 1))
         if len(first) <= _INLINE_ROWS:
             values = ", ".join(
-                f"({', '.join(map(base.spark_text, row))})" for row in first or [[None] * len(columns)]
+                f"({', '.join('NULL' if text is None else self.text_literal(text) for text in row)})"
+                for row in first or [[None] * len(columns)]
             )
             frame = self.session.sql(f"SELECT * FROM VALUES {values}{'' if first else ' LIMIT 0'}")
         else:
@@ -169,10 +174,8 @@ class Spark(Engine):
     def _load_from(self, table: str, columns: Mapping[str, str], rows: Select) -> None:
         values = []
         for name, type_ in rows.types.items():
-            as_text = nearest_type(type_, self.name) == "string" or type_.endswith(("HUGEINT", "_NS"))
-            values.append(
-                f"{base.varchar(name, type_)} AS {name}" if as_text or type_.startswith("U") else name
-            )
+            as_text = self.nearest_type(type_) == "string" or re.search("^U|HUGEINT$|_NS$", type_)
+            values.append(f"{base.varchar(name, type_)} AS {name}" if as_text else name)
         rows = rows.project(values)
         if self.is_scratch:
             self._loads += 1
@@ -223,15 +226,7 @@ def _reader(column: str, type_: str) -> tuple[str, Callable[[Any], Any] | None]:
     if type_ == "timestamp":  # pyspark would give Python's local time, with no zone
         return f"unix_micros({column})", lambda micros: _EPOCH + timedelta(microseconds=micros)
     if type_.startswith("timestamp_ltz("):
-        return f"unix_nanos({column})", _nanosecond_text
+        return f"unix_nanos({column})", base.nanosecond_text
     if type_.startswith("timestamp_ntz("):
         return f"string({column})", base.nine_digits
-    is_unreadable = re.search(
-        r"\btimestamp(\b|_\w+\()|^interval( year| month|$)|^time\([7-9]|^variant", type_
-    )
-    return (f"string({column})" if is_unreadable else column), None
-
-
-def _nanosecond_text(nanos: Any) -> str:
-    seconds, fraction = divmod(int(nanos), 10**9)
-    return (_EPOCH + timedelta(seconds=seconds)).isoformat(" ").replace("+", f".{fraction:09}+")
+    return (f"string({column})" if _UNREADABLE.search(type_) else column), None

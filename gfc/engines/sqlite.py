@@ -13,9 +13,13 @@ from typing import Any
 
 from gfc.engines import base
 from gfc.engines.base import BATCH_ROWS, Engine, Params, Result, Schema, Select, Table
+from gfc.engines.column_types import ZONED, TypeNames
 from gfc.engines.read_only import WRITE_HINT
 from gfc.errors import Error
 
+_TYPES = dict.fromkeys(("TINYINT", "SMALLINT", "BIGINT", "UBIGINT", "HUGEINT"), "INTEGER")
+_TYPES |= {"FLOAT": "REAL", "DOUBLE": "REAL", "VARCHAR": "TEXT", "BLOB": "BLOB", "TIMESTAMP": "TIMESTAMP"}
+_TYPES |= {"TIMESTAMP_NS": "TIMESTAMP", ZONED: "TIMESTAMPTZ", "TIMESTAMPTZ_NS": "TIMESTAMPTZ"}
 _MAX_VARIABLES = 999  # in one statement, on every build of SQLite
 # No pragma tells a column's own collation, so an index counts only if its DDL asks for none.
 # A primary key without an index of its own is the rowid. A virtual table has no root page.
@@ -37,6 +41,8 @@ _INDEXES = """
 
 class SQLite(Engine):
     name = "sqlite"
+    _types = TypeNames(_TYPES, {})
+    _missing_table = "no such table"
     _driver_errors = (sqlite3.Error, sqlite3.Warning, OverflowError)
 
     def _open(self, lent: Any) -> None:
@@ -55,11 +61,8 @@ class SQLite(Engine):
 
     def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         self.set_zone(zone or "UTC")
-        if (
-            self._may_write
-            and self.connection.isolation_level is not None
-            and not self.connection.in_transaction
-        ):
+        is_outside = self.connection.isolation_level is not None and not self.connection.in_transaction
+        if self._may_write and is_outside:
             self._execute("BEGIN")  # The caller commits, and a rollback must not bring the tables back.
         for name, table in tables.items():
             self._copy_in(name, table)
@@ -94,6 +97,12 @@ class SQLite(Engine):
                     columns = {row["name"]: row["type"] for row in database.query(listing, [name])}
                     schema[name] = base.View(columns) if kind == "view" else columns
         return base.with_indexes(schema, self.query(_INDEXES).rows())
+
+    def float_literal(self, value: float) -> str:
+        return f"({value!r})".replace("inf", "9e999")
+
+    def time_literal(self, value: date) -> str:
+        return f"'{base.as_text(value)}'"
 
     def _execute(self, sql: str, params: Params = None) -> None:
         if params is None and not self.is_lent and ";" in sql.rstrip("; \n"):

@@ -11,27 +11,35 @@ from contextlib import ExitStack, suppress
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
 import requests
 import trino
 
 from gfc import compiler
 from gfc.engines import base
+from gfc.engines.address import split_url
 from gfc.engines.base import Engine, Params, Result, Schema, Select, Table, sql_text
-from gfc.engines.read_only import refuse_writing
+from gfc.engines.column_types import ZONED, TypeNames
 from gfc.engines.trino_server import throwaway_server
 from gfc.errors import Error
 from gfc.front.lex import names
 from gfc.front.lex.source import walk
 
-_URL_FORM = "write it like trino://USER@HOST:8080/CATALOG/SCHEMA, with %40 for @ and %2F for / in a password"
+_URL_FORM = "trino://USER@HOST:8080/CATALOG/SCHEMA"
+_TYPES = {"FLOAT": "real", "VARCHAR": "varchar", "BLOB": "varbinary"}
+_TYPES |= {"TIMESTAMP": "timestamp(6)", "TIMESTAMP_NS": "timestamp(9)"}
+_TYPES |= {ZONED: "timestamp(6) with time zone", "TIMESTAMPTZ_NS": "timestamp(9) with time zone"}
+_IN_DUCKDB = {r"timestamp\([0-6]\)": "TIMESTAMP", r"timestamp\(\d+\)": "TIMESTAMP_NS", "real": "FLOAT"}
+_IN_DUCKDB |= {r"timestamp\([0-6]\) with.*": ZONED, "timestamp.* with.*": "TIMESTAMPTZ_NS", "uuid": "UUID"}
 _ROWS_AT_ONCE = 100_000
 _IS_QUERY = re.compile(r"(?is)(\s|--[^\n]*\n|/\*((?!\*/).)*\*/)*(\(|(SELECT|WITH|VALUES|TABLE)\b)")
 
 
 class Trino(Engine):
     name = "trino"
+    _has_read_only_mode = False  # Only some connectors have read-only transactions.
+    _types = TypeNames(_TYPES, _IN_DUCKDB)
     _driver_errors = (trino.exceptions.Error, trino.exceptions.HttpError, requests.RequestException)
     url: str
 
@@ -53,16 +61,8 @@ class Trino(Engine):
         self._cursor: Any = None
 
     def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
-        if zone:
-            self.set_zone(zone)
-        for name, table in tables.items():
-            self._copy_in(name, table)
+        super()._start_visit(tables, zone, undo)
         undo.callback(self._named_queries.clear)
-
-    def check(self, sql: str) -> bool:
-        if not self._may_write:  # Only some connectors have read-only transactions.
-            refuse_writing(sql, self.name)
-        return True
 
     def set_zone(self, name: str) -> None:
         # SET TIME ZONE would cost a round trip, and only sets what the client sends with each statement.
@@ -89,6 +89,10 @@ class Trino(Engine):
                     columns = {row[0]: row[1] for row in described}
                     schema[".".join([*place, name])] = columns if kind == "BASE TABLE" else base.View(columns)
         return schema
+
+    def time_literal(self, value: date) -> str:
+        """A literal takes its digits and its zone from the text."""
+        return f"{'TIMESTAMP' if isinstance(value, datetime) else 'DATE'} '{base.as_text(value)}'"
 
     def _execute(self, sql: str, params: Params = None) -> None:
         self._start(self._with_tables(sql), params).fetchall()
@@ -179,20 +183,15 @@ class Trino(Engine):
 
 def _options(url: str) -> dict[str, Any]:
     """The client's arguments. A password is only ever sent over HTTPS."""
-    try:
-        parts = urlsplit(url)
-        port, query = parts.port, dict(parse_qsl(parts.query))
-    except ValueError:
-        raise Error("cannot read the Trino URL", _URL_FORM) from None
+    parts, place, query = split_url(url, "Trino", _URL_FORM)
     path = [unquote(name) for name in parts.path.split("/") if name]
-    if not parts.hostname or len(path) > 2 or "@" in parts.path + parts.query + parts.fragment:
-        raise Error("cannot read the Trino URL", _URL_FORM)
+    if len(path) > 2:
+        raise Error("cannot read the Trino URL", f"write it like {_URL_FORM}")
     if query.keys() - {"http_scheme", "verify"} or query.get("http_scheme", "https") not in ("http", "https"):
         raise Error("a Trino URL takes only the options http_scheme=https and verify=CERTIFICATE_FILE")
     user, password = unquote(parts.username or "gfc"), unquote(parts.password or "")
     return {
-        "host": f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname,
-        "port": port,
+        **place,
         "user": user,
         "auth": trino.auth.BasicAuthentication(user, password) if password else None,
         "http_scheme": "https" if password else query.get("http_scheme"),
@@ -218,11 +217,8 @@ def _in_utc(sql: str, types: list[str]) -> str:
         f"at_timezone({name}, 'UTC')" if re.fullmatch(r"timestamp.* with time zone", type_) else name
         for name, type_ in zip(columns, types, strict=True)
     ]
-    return (
-        sql
-        if values == columns
-        else f"SELECT {', '.join(values)} FROM ({sql}\n) AS result ({', '.join(columns)})"
-    )
+    wrapped = f"SELECT {', '.join(values)} FROM ({sql}\n) AS result ({', '.join(columns)})"
+    return sql if values == columns else wrapped
 
 
 def _as_text(value: Any) -> str | None:

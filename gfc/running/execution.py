@@ -73,7 +73,7 @@ def run(
                     return Rows(result, lambda: None, job.inputs).keep()
                 stack.push(visit.pop_all())
                 return Rows(result, stack.pop_all().close, job.inputs)
-            if write and name == "postgres":  # A reader that stops early must not undo the transaction.
+            if write and session.commits_on_leaving:  # A reader that stops early must not undo the changes.
                 result = result.stored()
                 visit.close()
             writer = outputs.Writer(output, format, job.time_zone, job.progress)
@@ -82,7 +82,7 @@ def run(
             else:
                 batches = picture.watch(result)
                 with suppress(BrokenPipeError):  # The picture is still wanted, and needs the other rows.
-                    writer.write(Result(result.columns, result.types, lambda _: batches))
+                    writer.write(result.read_by(lambda _: batches))
                 for _ in batches:
                     pass
         if plot is not None:

@@ -11,8 +11,7 @@ from typing import Any
 
 from gfc import compiler, compiling
 from gfc.engines import Engine, connect
-from gfc.engines.base import Params, Select, Table, View
-from gfc.engines.column_types import nearest_type
+from gfc.engines.base import MissingTable, Params, Select, Table, View
 from gfc.engines.duckdb import DuckDB
 from gfc.engines.lent import class_names
 from gfc.errors import Error
@@ -24,7 +23,6 @@ from gfc.running.reading.files import Data, Reader, share_text_keys
 from gfc.running.wanted import wanted_by
 
 Progress = Callable[[str], None]
-_MISSING_TABLE = re.compile(r"no such table|(Table|relation) .* does not exist|TABLE_OR_VIEW|Unknown table")
 
 
 @dataclass
@@ -97,11 +95,8 @@ class Job:
         for name, frame in self.spark_frames.items():
             if frame.sparkSession is not db:
                 raise Error(f"the table {name} is a Spark DataFrame", "give its own SparkSession as db")
-        return (
-            DuckDB(beside=self.duckdb)
-            if engine == "duckdb" and db is None
-            else connect(engine, db, write=write)
-        )
+        is_own = engine == "duckdb" and db is None
+        return DuckDB(beside=self.duckdb) if is_own else connect(engine, db, write=write)
 
     def compile(self, engine: Engine) -> list[str]:
         """The statements to run, compiled against the engine's tables and the given ones."""
@@ -117,7 +112,7 @@ class Job:
                 schema | {name: table.columns for name, table in tables.items()},
                 from_dialect=self.from_dialect,
             )
-        statements = compiler.statements(parameters.bind(compiled, engine.name, self._values), engine.name)
+        statements = compiler.statements(parameters.bind(compiled, engine, self._values), engine.name)
         if not statements:
             raise Error("the query is empty")
         return statements
@@ -139,22 +134,16 @@ class Job:
         try:
             yield
         except Error as error:
-            if _MISSING_TABLE.search(error.message):
+            if isinstance(error, MissingTable):
                 given = f" (given: {', '.join(self.data)})" if self.data else ""
                 error.hint = (
                     f"give a file for the table with --table NAME=FILE{given}, or a database with --db"
                 )
-            elif unbound := [
-                name for name in self._parameters if name not in self._values and not error.hint
-            ]:
+            elif not error.hint and (unbound := [n for n in self._parameters if n not in self._values]):
                 error.hint = f"give {unbound[0]} a value with --param {unbound[0]}=VALUE (in Python, params)"
             elif re.search(r"\b(text|varchar|string)\b", error.message, re.IGNORECASE):
-                notes = [
-                    note
-                    for data in self.data.values()
-                    for name, note in data.notes.items()
-                    if self._says(name)
-                ]
+                found = (pair for data in self.data.values() for pair in data.notes.items())
+                notes = [note for name, note in found if self._says(name)]
                 error.hint = "\n".join(notes) or error.hint
             raise
 
@@ -164,8 +153,7 @@ class Job:
         for name, data in self.data.items():
             rows = Select(self.duckdb.connection, data.select)
             columns = {
-                self._name(column, engine): nearest_type(type_, engine.name)
-                for column, type_ in rows.types.items()
+                self._name(column, engine): engine.nearest_type(type_) for column, type_ in rows.types.items()
             }
             tables[self._name(name, engine)] = Table(rows, columns)
         return tables
@@ -174,8 +162,8 @@ class Job:
         return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.sql, re.IGNORECASE) is not None
 
     def _name(self, name: str, engine: Engine) -> str:
-        """Postgres alone minds letter case, so there a name is stored as the query will ask for it."""
-        if engine.name != "postgres":
+        """Where the engine folds bare names, a name is stored as the query will ask for it."""
+        if not engine.target.syntax.folds_names:
             return name
         quoted = re.search(f'"({re.escape(name)})"', self.sql, re.IGNORECASE)
         if quoted and not self.from_dialect:

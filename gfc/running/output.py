@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from gfc.engines import Engine, Result, Row
 from gfc.engines.base import converted, sql_text
+from gfc.engines.column_types import ZONED
 from gfc.engines.duckdb import DuckDB
 from gfc.errors import Error
 from gfc.files import StrPath
@@ -22,7 +23,6 @@ from gfc.running.table import table_lines
 
 FORMATS = ("table", "csv", "json", "jsonl", "parquet")
 _SUFFIXES = {".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
-_ZONED = ("TIMESTAMP WITH TIME ZONE", "timestamp")
 
 
 def choose_format(output: StrPath | TextIO | None, format: str | None) -> str:
@@ -72,14 +72,14 @@ class Writer:
             return
         if self.format == "parquet":
             with DuckDB() as duckdb:
-                stage(duckdb, "result", result.types, batches)
+                stage(duckdb, "result", result.duckdb_types, batches)
                 self._write_parquet(duckdb, "result", result.columns)
             return
         fixes: dict[int, Any] = {}
-        for position, type_ in enumerate(result.types):
-            if type_ in values.SINGLE_FLOATS:
+        for position, type_ in enumerate(result.duckdb_types):
+            if type_ == "FLOAT":
                 fixes[position] = values.shortest_single
-            elif self.time_zone and (type_ in _ZONED or type_.endswith("with time zone")):
+            elif self.time_zone and type_ == ZONED:
                 fixes[position] = partial(values.in_zone, zone=self.time_zone)
         batches = converted(batches, fixes)
         if self.format == "table":

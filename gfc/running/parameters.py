@@ -11,8 +11,8 @@ from itertools import count
 from typing import Any
 from uuid import UUID
 
-from gfc import compiler, targets
-from gfc.engines.base import Params, as_text, spark_text, sql_text
+from gfc import compiler
+from gfc.engines.base import Engine, Params
 from gfc.errors import Error
 from gfc.front.lex.source import Is, Token, walk
 
@@ -36,58 +36,42 @@ def find(sql: str, engine: str) -> Iterator[tuple[str, Token]]:
                 yield str(next(positions)) if token.is_positional else name, token
 
 
-def bind(sql: str, engine: str, values: Mapping[str, Any]) -> str:
+def bind(sql: str, engine: Engine, values: Mapping[str, Any]) -> str:
     edits = [
         compiler.Edit(token.start, token.end, f" {_typed(token, _literal(name, values[name], engine))} ")
-        for name, token in (find(sql, engine) if values else ())
+        for name, token in (find(sql, engine.name) if values else ())
         if name in values
     ]
     return compiler.splice(sql, edits)
 
 
 def _typed(parameter: Token, literal: str) -> str:
-    """ClickHouse's {name:Type} gives its value that type."""
+    """A parameter written {name:Type} gives its value that type."""
     type_ = parameter.text.startswith("{") and parameter.text[:-1].partition(":")[2]
     return f"CAST({literal} AS {type_})" if type_ else literal
 
 
-def _literal(name: str, value: Any, engine: str) -> str:
+def _literal(name: str, value: Any, engine: Engine) -> str:
     if type(value).__module__ == "numpy" and value.ndim == 0:
         value = str(value) if value.dtype.kind == "M" else value.item()
     if value is None or (isinstance(value, float | Decimal | datetime) and value != value):
         return "NULL"  # NaN and NaT are missing values, as they are in a table.
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, float) and engine == "sqlite":
-        return f"({value!r})".replace("inf", "9e999")
     if isinstance(value, float):
-        written = repr(value).replace("inf", "Infinity")
-        return f"CAST('{written}' AS {'DOUBLE' if engine == 'spark' else 'DOUBLE PRECISION'})"
+        return engine.float_literal(value)
     if isinstance(value, int | Decimal) and math.isfinite(value):
         text = format(value, "d" if isinstance(value, int) else "f")
         return f"({text})" if text.startswith("-") else text
-    if isinstance(value, date) and engine == "clickhouse":  # Its own literals stop at seconds, and at 1970.
-        if getattr(value, "tzinfo", None):
-            digits = 9 if getattr(value, "nanosecond", 0) else 6
-            return f"parseDateTime64BestEffort('{as_text(value)}', {digits})"
-        return f"'{as_text(value)}'" if isinstance(value, datetime) else f"toDate32('{value}')"
     if isinstance(value, date):
-        is_zoned = getattr(value, "tzinfo", None) and engine not in ("spark", "trino")
-        type_ = "TIMESTAMPTZ" if is_zoned else "TIMESTAMP" if isinstance(value, datetime) else "DATE"
-        is_text = engine == "sqlite" or (engine != "trino" and bool(getattr(value, "nanosecond", 0)))
-        return f"{'' if is_text else type_} '{as_text(value)}'"
-    if isinstance(value, timedelta) and engine != "sqlite":
+        return engine.time_literal(value)
+    if isinstance(value, timedelta) and not engine.target.syntax.shift_time:  # if it has intervals
         seconds = Decimal(value // timedelta(microseconds=1)).scaleb(-6).normalize()
-        if interval := targets.load(engine).syntax.interval(format(seconds, "f"), "second"):
+        if interval := engine.target.syntax.interval(format(seconds, "f"), "second"):
             return interval
-    if isinstance(value, str | UUID) and "\0" not in (
-        text := str.__str__(value) if isinstance(value, str) else str(value)
-    ):
-        if engine == "postgres" and "\\" in text:  # A plain string's backslashes depend on a setting.
-            return "E" + sql_text(text.replace("\\", "\\\\"))
-        if engine == "clickhouse":
-            return sql_text(text.replace("\\", "\\\\"))
-        return spark_text(text) if engine == "spark" else sql_text(text)
+    text = str.__str__(value) if isinstance(value, str) else str(value)
+    if isinstance(value, str | UUID) and "\0" not in text:
+        return engine.text_literal(text)
     raise Error(
         f"cannot bind the parameter {name}, a value of type {type(value).__name__}",
         "give None, a boolean, a number, a date, a datetime, or text without NUL characters",

@@ -77,7 +77,7 @@ class Rows:
             raise Error("the last statement gives no rows")
         if self.keep()._table is None:
             with DuckDB() as duckdb:
-                stage(duckdb, "result", self.types, self.batches())
+                stage(duckdb, "result", self._result.duckdb_types, self.batches())
                 self._table = duckdb.connection.table("result").to_arrow_table()
         table = self._table.rename_columns(distinct_names(self.columns))
         return frames.like_the_input(table, self.types, self._inputs)

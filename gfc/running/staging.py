@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,25 +15,6 @@ from gfc.engines.base import sql_text
 from gfc.engines.duckdb import DuckDB
 from gfc.running.values import as_plain
 
-# Postgres and Spark spell types in lower case, DuckDB in capitals.
-_TYPES = {
-    r"(?i:(tiny|small|big|huge)int|int|integer|real|float|double|double precision|boolean|date|uuid)": None,
-    r"(?i:decimal|numeric)\(([12]?\d|3[0-8]), ?\d+\)|TIMESTAMP[A-Z_ ]*": None,
-    r"timestamp(\(\d\))? without time zone|timestamp_ntz": "TIMESTAMP",
-    r"timestamp(\([0-6]\))? with time zone|timestamp": "TIMESTAMPTZ",
-    r"timestamp_ntz\(\d\)": "TIMESTAMP_NS",
-    r"timestamp_ltz\(\d\)": "TIMESTAMPTZ_NS",
-    r"timestamp\([0-6]\)": "TIMESTAMP",
-    r"timestamp\(\d+\)": "TIMESTAMP_NS",
-    r"timestamp\(\d+\) with time zone": "TIMESTAMPTZ_NS",
-    # These are ClickHouse's, where a DateTime64 in UTC stands for one without a zone.
-    r"DateTime64\([0-6], 'UTC'\)": "TIMESTAMP",
-    r"DateTime64\([7-9], 'UTC'\)": "TIMESTAMP_NS",
-    r"DateTime64\([7-9].*": "TIMESTAMPTZ_NS",
-    r"DateTime.*": "TIMESTAMPTZ",
-    **{"Date32": "DATE", "Bool": "BOOLEAN", "Float32": "FLOAT", "Float64": "DOUBLE", "Int32": "INTEGER"},
-    **{"U?Int(8|16)": "INTEGER", "UInt32|Int64": "BIGINT", "UInt64": "UBIGINT", "Int128": "HUGEINT"},
-}
 _NULL = type(None)
 
 
@@ -67,7 +47,7 @@ class _ValueKinds:
 
 
 def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[list[Row]]) -> None:
-    """Makes a table with the columns c1, c2 and so on. `types` are the other engine's."""
+    """Makes a table with the columns c1, c2 and so on. An empty type is taken from the values."""
     seen = [_ValueKinds() for _ in types]
     longest = 0
     with tempfile.TemporaryDirectory(prefix="gfc-") as folder:
@@ -87,7 +67,7 @@ def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[li
                 longest = max(longest, file.write(line))
         lists, selected = {}, []
         for number, (type_, found) in enumerate(zip(types, seen, strict=True), 1):
-            name, type_ = f"c{number}", _duckdb_type(type_) or found.type
+            name, type_ = f"c{number}", type_ or found.type
             is_number = found.classes <= {int, float} and type_ in ("BIGINT", "DOUBLE")
             lists[name] = f"{type_}[]" if is_number else "VARCHAR[]"
             value = f"unhex(unnest({name}))" if type_ == "BLOB" else f"unnest({name})::{type_}"
@@ -95,9 +75,3 @@ def stage(duckdb: DuckDB, table: str, types: Sequence[str], batches: Iterable[li
         options = f"columns = {lists}, format = 'nd', maximum_object_size = {max(longest, 1 << 20)}"
         source = f"read_json({sql_text(path)}, {options})"
         duckdb.execute(f"CREATE TABLE {table} AS SELECT {', '.join(selected)} FROM {source}")
-
-
-def _duckdb_type(type_: str) -> str | None:
-    while wrapped := re.fullmatch(r"(?:Nullable|LowCardinality)\((.*)\)", type_):
-        type_ = wrapped[1]
-    return next((name or type_ for pattern, name in _TYPES.items() if re.fullmatch(pattern, type_)), None)

@@ -12,7 +12,6 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-SINGLE_FLOATS = ("FLOAT", "float", "real")
 _NEEDS_QUOTES = re.compile(r'^$|[",\r\n]')
 _json_string = json.JSONEncoder(ensure_ascii=False).encode
 

@@ -155,7 +155,7 @@ def _store(job: Job, engine: Engine, statements: list[str]) -> list[str]:
                 named = ", ".join(f"#{n} AS c{n}" for n, _ in enumerate(result.columns, 1))
                 engine.execute(f"CREATE TABLE {table} AS SELECT {named} FROM query({sql_text(last)})")
             else:
-                stage(job.duckdb, table, result.types, result.batches())
+                stage(job.duckdb, table, result.duckdb_types, result.batches())
             return result.columns
     except Error as error:
         if error.hint == WRITE_HINT:

@@ -192,7 +192,7 @@ class Bench:
 
     def _query(self, sql: str, params):
         if self.name == "trino" and isinstance(params, dict):  # Its client has only `?`.
-            return self.engine.query(parameters.bind(sql, self.name, params))
+            return self.engine.query(parameters.bind(sql, self.engine, params))
         return self.engine.query(sql, params)
 
     def table(self, sql: str, columns: dict[str, str], schema=False, params=None) -> Table:

@@ -120,6 +120,12 @@ def test_a_frame_comes_back_with_its_types():
     assert (list(filled.v), filled.ts.dtype, filled.v.dtype) == ([1, 2, 3], frame.ts.dtype, frame.v.dtype)
 
 
+def test_times_are_printed_in_the_given_zone_and_single_floats_briefly():
+    sql = "SELECT toDateTime(0) AS ts, toNullable(toFloat32(0.1)) AS v"
+    shown = printed(sql, {}, engine="clickhouse", time_zone="Asia/Tokyo")
+    assert shown == "ts,v\n1970-01-01 09:00:00+09:00,0.1\n"
+
+
 def test_values_stay_values(where):
     text = "it's \\' -- {x:Int8} %s :other ? é\n\\"
     values = (text, -3, 0.1, date(1900, 1, 6), datetime(2025, 1, 6, 0, 0, 0, 1, timezone.utc), True, None)

@@ -11,7 +11,6 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from gfc.engines import EngineError, connect, engine_of, hide_passwords
-from gfc.engines.column_types import nearest_type
 from gfc.engines.duckdb import HAS_ZONED_NANOSECONDS
 from gfc.errors import Error
 
@@ -19,7 +18,7 @@ TEXT = "it's \\ ${x} %s é"
 
 
 def types_for(engine, **duckdb_types):
-    return {name: nearest_type(type_, engine.name) for name, type_ in duckdb_types.items()}
+    return {name: engine.nearest_type(type_) for name, type_ in duckdb_types.items()}
 
 
 @pytest.fixture
