@@ -39,6 +39,11 @@ models:
         ("{{ source('raw', 'readings') }}", "real"),
         ("(select device, ts, avg(v) as v from {{ source('raw', 'readings') }})", "DOUBLE PRECISION"),
         ("(select device, ts, cast(x as bigint) as v from {{ ref('other') }})", "bigint"),
+        ("(select * from {{ ref('readings') }} {% if a %} where b {% endif %})", "numeric(5,2)"),
+        (
+            "(select * from {{ ref('readings') }} {% if a %} where b {% else %} natural join c {% endif %})",
+            None,
+        ),
         ("{{ source('raw', 'quoted') }}", None),
         ("{{ ref('raw', 'readings') }}", None),
         ("{{ ref('readings', v=2) }}", None),

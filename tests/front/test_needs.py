@@ -39,6 +39,9 @@ def test_the_error_names_what_is_lacking(sql, lacking):
 def test_the_hint_suits_the_place():
     assert "--schema" in error_of("SELECT * FROM t @G", "duckdb").hint
     assert "data_type" in error_of("SELECT * FROM {{ ref('t') }} @G", "duckdb").hint
+    assert (
+        "data_type" in error_of("WITH c AS (SELECT * FROM {{ ref('t') }}) SELECT * FROM c @G", "duckdb").hint
+    )
 
 
 def test_a_schema_or_casts_are_enough():

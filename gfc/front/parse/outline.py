@@ -175,6 +175,11 @@ def select(tokens: Tokens) -> Select:
                 is_final = word == "" or word in sections
                 current = "" if is_final else word
         sections.setdefault(current, []).append(token)
+    # In `FROM t {% if ... %} WHERE ... {% endif %}`, the block holds the filter and adds no relation.
+    relations, where = sections.get("FROM", []), sections.get("WHERE", [])
+    blocks = [token for token in relations + where if token.kind is Is.BLOCK]
+    if relations and where and blocks == [relations[-1], where[-1]]:
+        relations.pop()
     items = None
     if head := sections.get("SELECT"):
         skip = (

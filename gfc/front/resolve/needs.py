@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gfc import ir
 from gfc.errors import CompileError
-from gfc.front.lex.source import Source, Token, Tokens, walk
+from gfc.front.lex.source import Source, Token, Tokens
 from gfc.ir import Method
 from gfc.syntax import Needs
 
@@ -25,9 +25,8 @@ def unmet_in_clause(source: Source, relation: Tokens, clause: ir.GapFill) -> Com
         if not column.type
     ]
     lacks_list = Needs.COLUMN_LIST in needs and not clause.one_row_per_bin and not clause.relation.columns
-    is_model = any(token.is_jinja for token in walk(relation))
     names = list(dict.fromkeys(column.sql for column in untyped))
-    return _unmet(source, relation[0], names, lacks_list=lacks_list, is_model=is_model)
+    return _unmet(source, relation[0], names, lacks_list=lacks_list)
 
 
 def unmet_in_bucket(source: Source, word: Token, bucket: ir.Bucket) -> CompileError | None:
@@ -35,10 +34,9 @@ def unmet_in_bucket(source: Source, word: Token, bucket: ir.Bucket) -> CompileEr
     return _unmet(source, word, [bucket.time if bucket.is_column else "this time"] * is_untyped)
 
 
-def _unmet(
-    source: Source, place: Token, untyped: list[str], *, lacks_list: bool = False, is_model: bool = False
-) -> CompileError | None:
+def _unmet(source: Source, place: Token, untyped: list[str], lacks_list: bool = False) -> CompileError | None:
     lacking, hints = [], []
+    is_model = "{{" in source.text  # The ref() may be in a CTE, far from the place.
     if untyped:
         *others, last = untyped
         lacking.append(f"the types of {', '.join(others)} and {last}" if others else f"the type of {last}")
