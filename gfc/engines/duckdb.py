@@ -71,7 +71,10 @@ class DuckDB(Engine):
             if not self._beside:
                 # A file is the one way between two databases that needs no other library.
                 path = self.folder / f"{self._turn}.parquet"
-                table.rows.write(path)
+                table.rows.project(  # Parquet's intervals stop at milliseconds, and cannot be negative.
+                    f"#{n}::VARCHAR" if "INTERVAL" in type_ else f"#{n}"
+                    for n, type_ in enumerate(table.columns.values(), 1)
+                ).write(path)
                 casts = [
                     f"#{n}::{type_} AS {self.quote(c)}"
                     for n, (c, type_) in enumerate(table.columns.items(), 1)

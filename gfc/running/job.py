@@ -44,6 +44,8 @@ class Job:
         tables = {} if tables is None else tables
         if not isinstance(self.sql, str):
             raise Error(f"the query must be text, not a value of type {type(self.sql).__name__}")
+        if not callable(self.progress):
+            raise Error("progress must be a function, which is told each step", "try progress=print")
         if not isinstance(tables, Mapping) or not all(isinstance(name, str) for name in tables):
             raise Error(
                 "tables must be a dict with a name for each table", "write it like {'readings': frame}"
@@ -78,7 +80,7 @@ class Job:
                     types += zip(table.column_names, table.schema.types, strict=True)
                     table = frames.for_duckdb(name, table, needs_nanoseconds)
                     self.data[name] = reader.read_frame(table)
-                    if not frames.is_pandas(given):
+                    if frames.is_steady(given):
                         self.steady_frames[name] = table
             share_text_keys(list(self.data.values()), wanted)
             times = {clause.time.name.lower() for clause in clauses}

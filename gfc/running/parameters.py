@@ -51,9 +51,18 @@ def _typed(parameter: Token, literal: str) -> str:
     return f"CAST({literal} AS {type_})" if type_ else literal
 
 
+def _from_numpy(value: Any) -> Any:
+    """NumPy's own `item` gives an integer for any time or duration in nanoseconds."""
+    if value.dtype.name.endswith("[ns]") and (rounded := value.astype(f"{value.dtype.kind}8[us]")) == value:
+        value = rounded
+    if value.dtype.kind in "mM" and isinstance(value.item(), int):
+        return str(value).replace("T", " ") if value.dtype.kind == "M" else value
+    return value.item()
+
+
 def _literal(name: str, value: Any, engine: Engine) -> str:
     if type(value).__module__ == "numpy" and value.ndim == 0:
-        value = str(value) if value.dtype.kind == "M" else value.item()
+        value = _from_numpy(value)
     if value is None or (isinstance(value, float | Decimal | datetime) and value != value):
         return "NULL"  # NaN and NaT are missing values, as they are in a table.
     if isinstance(value, bool):

@@ -2,10 +2,11 @@
 
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import duckdb
 import psycopg
+import pyarrow
 import pytest
 import sqlalchemy
 from psycopg.rows import dict_row
@@ -140,6 +141,11 @@ def test_duckdbs_zone_is_put_back_and_refused_where_it_could_not_be():
     connection.begin()
     with pytest.raises(gfc.Error, match="inside a transaction"):
         gfc.run(zone, db=connection, time_zone="Europe/Berlin")
+
+
+def test_durations_reach_a_callers_duckdb_unchanged():
+    table = pyarrow.table({"took": [timedelta(days=40, microseconds=1), timedelta(hours=-1), None]})
+    assert gfc.run("SELECT * FROM t", {"t": table}, db=duckdb.connect()).arrow() == table
 
 
 @pytest.mark.parametrize("driver", ["sqlite", "postgresql+psycopg", "postgresql+psycopg2"])

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
+import numpy
 import pandas
 import polars
 import pyarrow
@@ -191,6 +192,20 @@ def test_two_frames_and_a_column_with_no_type(name):
     assert found.rows() == [(1, None), (2, None)]
 
 
+def test_an_empty_frame_needs_no_types():
+    found = gfc.run(DAILY, {"t": pandas.DataFrame(columns=["ts", "v"])})
+    assert (found.types, found.rows()) == (["TIMESTAMP", "DOUBLE"], [])
+
+
+def test_a_frames_own_values_may_be_parameters():
+    frame = readings()
+    times = frame["ts"].to_numpy()
+    later = gfc.run("SELECT v FROM t WHERE ts >= ?", {"t": frame}, params=[times[2]], engine="sqlite")
+    assert later.rows() == [(4.0,)]
+    found = gfc.run("SELECT ?, ?", params=[times[1] - times[0], numpy.datetime64("NaT", "ns")])
+    assert found.pl().rows() == [(timedelta(hours=1), None)]
+
+
 def test_times_may_be_text_and_durations_stay_durations():
     frame = pandas.DataFrame({"TS": ["2025-01-01", "2025-01-03"], "V": pandas.to_timedelta([25, 2], "h")})
     result = gfc.run(DAILY.replace("LINEAR", "FFILL"), {"t": frame})
@@ -226,6 +241,11 @@ def test_frames_can_be_verified():
 def test_anything_else_is_explained(tables, message):
     with pytest.raises(gfc.Error, match=message):
         gfc.run(QUERY, tables)
+
+
+def test_progress_must_be_a_function():
+    with pytest.raises(gfc.Error, match="progress must be a function"):
+        gfc.run("SELECT 1", progress=True)
 
 
 def test_the_libraries_are_optional(monkeypatch, tables):
@@ -295,9 +315,10 @@ def test_a_quoted_star_is_not_the_whole_frame():
     assert gfc.run(WHOLE.format("").replace("*", "'*'"), {"t": of_many_types()}).rows() == [("*",)] * 5
 
 
-def test_a_later_change_to_a_pandas_frame_does_not_reach_the_result():
+@pytest.mark.parametrize("kind", [lambda frame: frame, pyarrow.RecordBatchReader.from_stream])
+def test_a_later_change_to_a_pandas_frame_does_not_reach_the_result(kind):
     frame = readings(v=(1.0, 2.0, 4.0)).drop(columns="device")
-    found = gfc.run(DAILY.removesuffix(" ORDER BY ts"), {"t": frame})
+    found = gfc.run(DAILY.removesuffix(" ORDER BY ts"), {"t": kind(frame)})
     frame.loc[0, "v"] = 9.0
     assert found.pl()["v"].drop_nulls().to_list() == [1.0, 2.0, 4.0]
 

@@ -93,6 +93,9 @@ class Reader:
         times = {name for name, type_ in self._wanted.types.items() if type_.startswith("TIMESTAMP")}
         texts = {name for name, type_ in columns.items() if type_ == "VARCHAR" and name.lower() in times}
         fields = {name: _without_nan(self._duckdb.quote(name), type_) for name, type_ in columns.items()}
+        for name, type_ in columns.items():
+            if type_ == '"NULL"' and (wanted := self._wanted.types.get(name.lower())):
+                fields[name] = f"NULL::{wanted}"
         return self._typed(source, fields, texts, texts)
 
     def _text(self) -> Data:
