@@ -75,6 +75,8 @@ def _from_pandas(frame: Any) -> Any:
     for name, type_ in frame.dtypes.items():
         if type_.name.startswith("period"):  # Arrow would hold a count of periods since 1970.
             frame[name] = frame[name].dt.start_time
+        elif type_.name == "category" and type_.categories.dtype.kind == "M":
+            frame[name] = frame[name].astype(type_.categories.dtype)  # An older pyarrow would drop the zone.
     return library("pyarrow").Table.from_pandas(frame, preserve_index=False)
 
 
