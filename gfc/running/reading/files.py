@@ -80,7 +80,8 @@ class Reader:
 
     def read_frame(self, arrow: Any) -> Data:
         self._is_frame = True
-        return self._with_types(self._duckdb.register(arrow))
+        untyped = {field.name for field in arrow.schema if str(field.type) == "null"}
+        return self._with_types(self._duckdb.register(arrow), untyped)
 
     def _is_parquet(self) -> bool:
         if not self._path.is_file():  # a pipe can be read only once
@@ -88,13 +89,13 @@ class Reader:
         with self._path.open("rb") as file:
             return file.read(4) == b"PAR1" or self._path.suffix.lower() == ".parquet"
 
-    def _with_types(self, source: str) -> Data:
+    def _with_types(self, source: str, untyped: Set[str] = frozenset()) -> Data:
         columns = self._duckdb.describe(f"FROM {source}")
         times = {name for name, type_ in self._wanted.types.items() if type_.startswith("TIMESTAMP")}
         texts = {name for name, type_ in columns.items() if type_ == "VARCHAR" and name.lower() in times}
         fields = {name: _without_nan(self._duckdb.quote(name), type_) for name, type_ in columns.items()}
-        for name, type_ in columns.items():
-            if type_ == '"NULL"' and (wanted := self._wanted.types.get(name.lower())):
+        for name in untyped & fields.keys():
+            if wanted := self._wanted.types.get(name.lower()):
                 fields[name] = f"NULL::{wanted}"
         return self._typed(source, fields, texts, texts)
 
