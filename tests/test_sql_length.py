@@ -1,5 +1,6 @@
 """The emitted SQL stays short enough to review. Comments and line breaks are free."""
 
+import re
 from statistics import geometric_mean
 
 import pytest
@@ -41,3 +42,11 @@ def test_the_mean_number_of_tokens_is_within_the_budget(target, budget):
     schemas = SCHEMA, views if targets.load(target).syntax.needs else None
     compiled = (gfc.compile(query, target, schema) for query in QUERIES for schema in schemas)
     assert geometric_mean(len(sqlglot.tokenize(sql, read=target)) for sql in compiled) <= budget
+
+
+@pytest.mark.parametrize("target", ["postgres", "duckdb", "sqlite", "trino"])
+def test_a_bounds_numbers_are_explained(target):
+    bounds = "FROM '2025-01-06' TO '2025-01-07 06:30' ONE ROW PER BIN"
+    sql = f"SELECT * FROM t GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR {bounds})"
+    comments = set(re.findall(r"\d /\* (.*?) \*/", gfc.compile(sql, target, {"t": {"ts": "timestamp"}})))
+    assert {"2025-01-06", "the first bin within the bounds", "the last bin within the bounds"} <= comments

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -33,6 +34,7 @@ from gfc.sql.nodes import (
     op,
 )
 
+_EPOCH = datetime(1970, 1, 1)
 BOUNDS = ("range_start", "FROM"), ("range_end", "TO")  # as the SQL names them, and as messages do
 _LARGEST = 9_200_000_000_000_000_000  # on an integer axis; it leaves room to step a bin further
 _LONGEST = {Unit.STEPS: 2**63 - 1, Unit.MONTHS: 120_000, Unit.NANOS: 3_660_000 * ir.DAY_NANOS}
@@ -115,9 +117,7 @@ class Axis:
     def instant(self, wall: Expr) -> Expr:
         """The microsecond at which the zone's clock shows `wall`."""
         if self.zone and isinstance(wall, Number):
-            local = (datetime(1970, 1, 1) + timedelta(microseconds=wall.value)).replace(
-                tzinfo=ZoneInfo(self.zone)
-            )
+            local = (_EPOCH + timedelta(microseconds=wall.value)).replace(tzinfo=ZoneInfo(self.zone))
             # The smaller offset gives the later instant, and moves a skipped time forward.
             offset = min(local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
             return wall - offset // timedelta(microseconds=1)
@@ -140,11 +140,21 @@ class Axis:
             return Moment(keep(name, checked), keep(f"{name}_nanos", reading.nanos))
         if not isinstance(point, ir.TimeLiteral):
             return Moment(once(name, self.instant(Number(point or 0))))
-        micros, nanos = map(Number, divmod(point.wall, 1000))
-        if point.offset is None:
-            return Moment(once(name, self.instant(micros)), nanos)
+        wall, nanos = map(Number, divmod(point.wall, 1000))
         keeps_offset = self.is_zoned | (not self.target.syntax.has_time_types)
-        return Moment(once(name, choose(keeps_offset, micros - point.offset * SECOND, micros)), nanos)
+        micros = self.instant(wall)
+        if point.offset is not None:
+            micros = choose(keeps_offset, wall - point.offset * SECOND, wall)
+        with suppress(OverflowError):  # An interval may have moved it past the years that Python has.
+            written = str(_EPOCH + timedelta(microseconds=wall.value)).removesuffix(" 00:00:00")
+            for count in (wall, micros, micros // 1000, micros // SECOND):
+                self.explain(count, written)
+        return Moment(once(name, micros), nanos)
+
+    def explain(self, count: Expr | None, meaning: str) -> None:
+        """Says in the SQL what a count from 1970 stands for. A small one might be any other number too."""
+        if self.is_time and isinstance(count, Number) and abs(count.value) > 10_000:
+            self.scope.legend.setdefault(count.value, meaning)
 
     def part_of_day(self, micros: Moment, label: str) -> Check:
         fault = self.clock.is_date & ((micros.tick % DAY).ne(0) | micros.rest.ne(0))

@@ -195,7 +195,10 @@ def _bounds(readings: Readings) -> _Bounds:
     if start and end and offsets != {None}:  # the front end has compared two local times
         scope.check(end.precedes(start), "FROM is after TO")
     low = start and once("from_bin", readings.grid.place(start).before + 1)
-    return _Bounds(start, end, low, end and once("to_bin", readings.grid.place(end).before))
+    high = end and once("to_bin", readings.grid.place(end).before)
+    readings.axis.explain(low, "the first bin within the bounds")
+    readings.axis.explain(high, "the last bin within the bounds")
+    return _Bounds(start, end, low, high)
 
 
 def _most_bins(clause: ir.GapFill) -> int | None:
