@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -33,10 +33,10 @@ def borrow(connection: Any, write: bool = False) -> Iterator[Any]:
     if "sqlalchemy.Engine" in names:
         if write:
             raise Error("an Engine's pool would undo the changes", "give a connection from engine.begin()")
-        with closing(connection.raw_connection()) as pooled:
+        with closing(_connected(connection.raw_connection)) as pooled:
             yield pooled.driver_connection
     elif names & {"sqlalchemy.Connection", "sqlalchemy.Session"}:
-        connection = connection.connection() if "sqlalchemy.Session" in names else connection
+        connection = _connected(connection.connection) if "sqlalchemy.Session" in names else connection
         if connection.closed:
             raise Error("the SQLAlchemy connection is closed")
         if write and not connection.in_transaction():
@@ -44,3 +44,10 @@ def borrow(connection: Any, write: bool = False) -> Iterator[Any]:
         yield connection.connection.driver_connection
     else:
         yield connection
+
+
+def _connected(connect: Callable[[], Any]) -> Any:
+    try:
+        return connect()
+    except Exception as error:  # Each driver has errors of its own.
+        raise Error(f"SQLAlchemy cannot connect: {error}") from None

@@ -77,7 +77,14 @@ def _from_pandas(frame: Any) -> Any:
             frame[name] = frame[name].dt.start_time
         elif type_.name == "category" and type_.categories.dtype.kind == "M":
             frame[name] = frame[name].astype(type_.categories.dtype)  # An older pyarrow would drop the zone.
-    return library("pyarrow").Table.from_pandas(frame, preserve_index=False)
+    table = library("pyarrow").Table.from_pandas(frame, preserve_index=False)
+    for field, type_ in zip(table.schema, frame.dtypes, strict=True):
+        if type_.name == "object" and str(field.type).startswith(("date", "timestamp")):
+            # pyarrow would take each value for one of the first value's kind.
+            times = frame[field.name].dropna()
+            if len({each.tzinfo is None if isinstance(each, datetime) else None for each in times}) > 1:
+                raise ValueError(f"{field.name} mixes times with a zone, times without one, or dates")
+    return table
 
 
 def for_duckdb(name: str, table: Any, keeps_nanoseconds: bool) -> Any:

@@ -16,7 +16,7 @@ from gfc.engines.duckdb import DuckDB
 from gfc.engines.lent import class_names
 from gfc.errors import Error
 from gfc.front.resolve.times import zones
-from gfc.ir import Unit
+from gfc.ir import Grid, TimeLiteral, Unit
 from gfc.running import frames, parameters
 from gfc.running.reading.columns import Spelling
 from gfc.running.reading.files import Data, Reader, share_text_keys
@@ -60,8 +60,7 @@ class Job:
         for name in self._values.keys() - self._parameters.keys():
             raise Error(f"the query has no parameter {name}", "write it in the query like :name")
         wanted = wanted_by(self.sql, dialect, clauses)
-        widths = [clause.grid.bin_width for clause in clauses]
-        needs_nanoseconds = any(width.unit is Unit.NANOS and width.amount % 1000 for width in widths)
+        needs_nanoseconds = any(_is_finer_than_microseconds(clause.grid) for clause in clauses)
         types: list[tuple[str, Any]] = []
         with DuckDB() as self.duckdb:
             self.duckdb.execute("ATTACH ':memory:' AS gfc")  # It keeps gfc's tables apart from a script's.
@@ -171,6 +170,12 @@ class Job:
         if quoted and not self.from_dialect:
             return quoted[1]
         return name.encode().lower().decode() if self._says(name) else name  # it folds only ASCII
+
+
+def _is_finer_than_microseconds(grid: Grid) -> bool:
+    width = grid.bin_width.amount if grid.bin_width.unit is Unit.NANOS else 0
+    origin = grid.origin.wall if isinstance(grid.origin, TimeLiteral) else 0
+    return bool(width % 1000 or origin % 1000)
 
 
 def _zone_name(name: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -28,7 +29,8 @@ _SUFFIXES = {".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "json
 def choose_format(output: StrPath | TextIO | None, format: str | None) -> str:
     if format not in (None, *FORMATS):
         raise Error(f"unknown format '{format}'", f"choose from {', '.join(FORMATS)}")
-    if not (isinstance(output, str | os.PathLike | None) or hasattr(output, "write")):
+    is_text_stream = hasattr(output, "write") and not isinstance(output, io.RawIOBase | io.BufferedIOBase)
+    if not (isinstance(output, str | os.PathLike | None) or is_text_stream):
         raise Error(
             f"cannot write to a value of type {type(output).__name__}", "give a path or a text stream"
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
@@ -69,8 +68,8 @@ def _literal(name: str, value: Any, engine: Engine) -> str:
         return str(value).upper()
     if isinstance(value, float):
         return engine.float_literal(value)
-    if isinstance(value, int | Decimal) and math.isfinite(value):
-        text = format(value, "d" if isinstance(value, int) else "f")
+    if isinstance(value, int | Decimal) and Decimal(value).is_finite():
+        text = format(Decimal(value), "f")
         return f"({text})" if text.startswith("-") else text
     if isinstance(value, date):
         return engine.time_literal(value)

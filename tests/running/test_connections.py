@@ -10,6 +10,7 @@ import pyarrow
 import pytest
 import sqlalchemy
 from psycopg.rows import dict_row
+from sqlalchemy.orm import Session
 
 import gfc
 from gfc.engines.postgres import Postgres
@@ -191,6 +192,12 @@ def test_a_spark_session_with_its_frames(spark, tables):
     assert session.sql("SELECT * FROM s").first() == ("mine",)
     assert frame.storageLevel.useMemory
     frame.unpersist()
+
+
+def test_sqlalchemy_without_a_database_is_explained(tmp_path):
+    for db in (sqlalchemy.create_engine(f"sqlite:///{tmp_path}/no/such.db"), Session()):
+        with pytest.raises(gfc.Error, match="SQLAlchemy cannot connect"):
+            gfc.run("SELECT 1", db=db)
 
 
 def test_anything_else_as_a_database_is_explained():

@@ -1,7 +1,8 @@
 """DataFrames and Arrow streams, in and out."""
 
+import io
 import sys
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
 import duckdb
@@ -243,6 +244,11 @@ def test_anything_else_is_explained(tables, message):
         gfc.run(QUERY, tables)
 
 
+def test_a_stream_of_bytes_is_no_output():
+    with pytest.raises(gfc.Error, match="cannot write to a value of type BytesIO"):
+        gfc.run("SELECT 1", output=io.BytesIO())
+
+
 def test_progress_must_be_a_function():
     with pytest.raises(gfc.Error, match="progress must be a function"):
         gfc.run("SELECT 1", progress=True)
@@ -327,3 +333,16 @@ def test_a_mistake_in_the_clause_of_a_whole_frame_has_its_position():
     with pytest.raises(gfc.CompileError, match="wrong") as raised:
         gfc.run(WHOLE.format("").replace("state", "wrong"), {"t": of_many_types()})
     assert raised.value.line == 3
+
+
+@pytest.mark.parametrize("first", [date(2025, 1, 1), datetime(2025, 1, 1, tzinfo=timezone.utc)])
+def test_a_column_of_objects_cannot_mix_kinds_of_time(first):
+    frame = pandas.DataFrame({"ts": pandas.Series([first, None, datetime(2025, 1, 3, 5)], dtype=object)})
+    with pytest.raises(gfc.Error, match="ts mixes times"):
+        gfc.run("SELECT * FROM t", {"t": frame})
+
+
+def test_an_origin_may_use_the_nanoseconds_that_a_frame_does_not():
+    sql = "SELECT ts FROM t GAP FILL (ORDER BY ts BIN WIDTH INTERVAL 1 HOUR ALIGN TO '{}') ORDER BY ts"
+    found = gfc.run(sql.format("2025-01-01 00:00:00.000000005"), {"t": readings()}).df()
+    assert pandas.Timestamp("2025-01-13 12:00:00.000000005") in found["ts"].tolist()

@@ -78,3 +78,7 @@ def test_a_mistake_is_explained(command, tmp_path, words, message):
 def test_a_value_of_another_type_is_refused():
     with pytest.raises(gfc.Error, match="cannot bind the parameter a, a value of type dict"):
         gfc.run("SELECT :a", params={"a": {}})
+
+
+def test_an_integer_may_be_too_large_for_a_float():
+    assert gfc.run("SELECT :n > 0", engine="sqlite", params={"n": 10**400}).rows() == [(1,)]
