@@ -33,8 +33,8 @@ _ALONE = """import duckdb, sys
 duckdb.execute(f"CREATE TABLE readings AS FROM '{sys.argv[1]}'; COPY ({sys.argv[2]}) TO '{sys.argv[3]}'")"""
 
 
-def with_gfc(frame: Any) -> Any:
-    result = gfc.run(QUERY, {"readings": frame})
+def with_gfc(frame: Any, ending: str = "") -> Any:
+    result = gfc.run(QUERY + ending, {"readings": frame})
     return result.df() if isinstance(frame, pandas.DataFrame) else result.pl()
 
 
@@ -77,16 +77,8 @@ def _totals(rows: Any) -> tuple[float, ...]:
 
 
 def frames() -> None:
-    heading(
-        "Workload",
-        "Rows out",
-        "gfc, polars frames",
-        "polars",
-        "Speed-up",
-        "gfc, pandas frames",
-        "pandas",
-        "Speed-up",
-    )
+    pairs = (("gfc.pl", "polars"), ("gfc.pl, sorted", "polars"), ("gfc.df", "pandas"))
+    heading("Workload", "Rows out", *(cell for pair in pairs for cell in (*pair, "Speed-up")))
     for name in ("dense", "sparse", "many"):
         with DuckDB() as engine:
             # pandas takes milliseconds for each series, so `many` has fewer bins than the others.
@@ -95,6 +87,7 @@ def frames() -> None:
         other = frame.to_pandas()
         jobs = {
             "gfc.pl": partial(with_gfc, frame),
+            "gfc.pl, sorted": partial(with_gfc, frame, " ORDER BY device, ts"),
             "polars": partial(with_polars, frame),
             "gfc.df": partial(with_gfc, other),
             "pandas": partial(with_pandas, other),
@@ -105,7 +98,7 @@ def frames() -> None:
             check_same(f"{name}: {job}", totals["polars"], totals[job])
         cells = [
             cell
-            for own, theirs in (("gfc.pl", "polars"), ("gfc.df", "pandas"))
+            for own, theirs in pairs
             for cell in (_seconds(best[own]), _seconds(best[theirs]), _ratio(best[theirs], best[own]))
         ]
         report(name, f"{totals['polars'][0]:,}", *cells)

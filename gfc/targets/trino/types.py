@@ -67,6 +67,8 @@ def differs(column: Expr, type_: Type) -> Expr:
     own = _name_of(column)
     if type_.kind in (*TIMES, Kind.FLOAT):
         return own.ne(type_.sql.lower())
+    if type_.sql.upper() == "VARCHAR":  # It holds the values of any varchar(n), such as a literal.
+        return ~call("starts_with", own, "varchar")
     is_nested = type_.kind in (Kind.OTHER, Kind.UNORDERED)  # The names of its fields may be in any case.
     return (call("lower", own) if is_nested else own).ne(call("typeof", cast(NULL, type_.sql)))
 
