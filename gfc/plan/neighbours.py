@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gfc.plan.scope import Scope
-from gfc.sql.nodes import FALSE, TRUE, Col, Expr, call, choose, form, named, op, rewrite
+from gfc.sql.nodes import FALSE, TRUE, Col, Expr, Raw, call, choose, form, named, op, rewrite
 from gfc.sql.passes import Layer
 from gfc.sql.steps import Step, ascending, over, union, window
 
 RUNNING = "ROWS UNBOUNDED PRECEDING"
+EARLIER = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
 
 
 def is_missing(column: Col) -> Expr:
@@ -153,9 +154,10 @@ def pair_up(search: Search, order: list[Expr], frame: str = RUNNING) -> Pairs:
     ]
     before = [search.previous_of(column) for column in searched]
     in_order = search.window("in_order", order, frame)  # a frame of rows spares a search for peers
-    columns = {new: over(call("lag", old), in_order) for old, new in search.previous.items()}
+    lag, number = ("last_value", call("count", Raw("*"))) if frame == EARLIER else ("lag", call("row_number"))
+    columns = {new: over(call(lag, old), in_order) for old, new in search.previous.items()}
     columns |= {new: over(call("lead", old), in_order) for old, new in search.following.items()}
-    columns[position] = op("offset", over(call("row_number"), in_order))
+    columns[position] = op("offset", over(number, in_order))
     measured = search.measure(search.rows.then("pairs", "Pairs each row with the one before it.", columns))
     if searched:
         is_later = ~search.previous_of(search.stamp).is_null()
@@ -213,7 +215,7 @@ def in_one_window(search: Search, last_known: str, next_known: str, more: Callab
     """
     order = search.order + search.tie_order
     in_order = search.window("in_order", order)
-    earlier = search.window("earlier", order, "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING")
+    earlier = search.window("earlier", order, EARLIER)
     # Functions that share a frame share a pass over the partition.
     shares = any(lookup.is_earlier for lookup in search.lookups)
     columns = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import takewhile
 
-from gfc.plan.neighbours import RUNNING, Search, is_missing
+from gfc.plan.neighbours import EARLIER, RUNNING, Search, is_missing
 from gfc.sql.nodes import TRUE, Col, Expr, Op, any_of, call, form, op
 from gfc.sql.steps import Step, over
 
@@ -34,7 +34,7 @@ def _short_order(search: Search) -> list[Expr]:
 
 def in_windows(search: Search) -> Step:
     scope, order = search.scope, _short_order(search)
-    earlier = search.window("earlier", order, "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING")
+    earlier = search.window("earlier", order, EARLIER)
     ahead = search.window("ahead", order, "ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING")
     later = [lookup for lookup in search.lookups if not lookup.is_earlier]
     position, ends_nulls = scope.fresh("row_no"), scope.fresh("follows_null")

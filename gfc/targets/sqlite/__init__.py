@@ -7,6 +7,7 @@ from functools import partial
 from gfc import ir
 from gfc.ir import Kind
 from gfc.plan.clock import Clock
+from gfc.plan.neighbours import EARLIER, Search, by_distance, in_two_passes, pair_up
 from gfc.plan.ruler import Ruler
 from gfc.plan.scope import Scope
 from gfc.plan.target import UNITED, Line, Result, Target
@@ -116,6 +117,10 @@ class SQLite(Target):
         array = op("||", "[", call("nullif", zeros, ""), "0]")  # a NULL spares a lone number the array
         step.joins.append(Join("LEFT JOIN", Table(call("json_each", array), "n", _JSON_COLUMNS)))
         return first + form("coalesce(n.key, 0)") * stride
+
+    def find_gaps(self, search: Search) -> Step:
+        # lag would keep the whole series in a temporary table, and look each value up there.
+        return in_two_passes(search, pair_up(search, search.order + search.tie_order, EARLIER), by_distance)
 
     def added_rows(self, scope: Scope, bins: Step, values: dict[Col, Expr]) -> Step:
         """Lends each value its column's affinity. Else `v > '0'` fails: from 3.41, on input rows too."""
