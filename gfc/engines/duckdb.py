@@ -129,8 +129,7 @@ class DuckDB(Engine):
     def _query(self, sql: str, params: Params) -> Result:
         with self._interruptible():
             relation = self.connection.sql(sql, params=params)
-        is_select = self.is_select(sql)
-        if relation is None or (not is_select and relation.columns in (["Count"], ["Success"])):
+        if relation is None or (relation.columns in (["Count"], ["Success"]) and not self.is_select(sql)):
             return Result([], [], lambda _: base.in_batches([]))
         types = [str(type_) for type_ in relation.types]
         reads = [_reader(f"#{number}", type_) for number, type_ in enumerate(types, 1)]
@@ -139,7 +138,7 @@ class DuckDB(Engine):
         is_plain = all(read.startswith("#") for read, _ in reads)
 
         def read(_: bool) -> base.Batches:
-            if is_select and params is None:  # Read through a relation, all the rows would be held in memory.
+            if params is None and self.is_select(sql):  # A relation would hold all the rows in memory.
                 self._execute(sql if is_plain else f"SELECT {selected} FROM query({sql_text(sql)})")
                 yield from base.converted(iter(self._fetch, []), converters)
             else:
