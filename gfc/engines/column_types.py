@@ -23,9 +23,8 @@ class TypeNames(NamedTuple):
     """The types that an engine does not name as DuckDB does."""
 
     own: Mapping[str, str]  # by DuckDB's name; VARCHAR is required
-    in_duckdb: Mapping[
-        str, str
-    ]  # by a pattern of the engine's names; the first match counts, and "" keeps it
+    # By a pattern of the engine's names. The first match counts, and "" keeps the name.
+    in_duckdb: Mapping[str, str]
 
     def from_duckdb(self, type_: str) -> str:
         """A type with no counterpart, such as a list or a UUID, travels as text."""

@@ -144,6 +144,7 @@ def _any_missing(columns: list[Col]) -> Expr:
 
 
 def pair_up(search: Search, order: list[Expr], frame: str = RUNNING) -> Pairs:
+    """With the frame EARLIER, the row before is the frame's last, and the frame's size is the position."""
     scope, searched = search.scope, search.searched
     position, lacks_value = scope.fresh("row_no"), scope.fresh("lacks_value")
     lookups = [

@@ -18,7 +18,8 @@ def in_arrays(search: Search) -> Step:
     rows = scope.fresh("rows_in_order")
     zipped = call("arrayZip", *(_collected(column, search) for column in own))
     in_time_order = call("arraySort", form("row -> row.1"), zipped)
-    series = search.rows.then("series", "Puts each series in an array.", keys | {rows: in_time_order})
+    about = "Puts each series in an array. groupArray would skip a NULL, so it is never given one."
+    series = search.rows.then("series", about, keys | {rows: in_time_order})
     series.group_by, series.passes_on = [*keys], False
 
     split = series.then("arrays", "Gives each column an array of its own.")
