@@ -79,10 +79,10 @@ def test_a_bare_timestamp_has_three_digits_and_the_query_checks_that(bench):
 
 @on_trino
 def test_a_bare_varchar_stands_for_any_length_but_not_for_char(bench):
-    sql = HOURLY.format("").replace("ORDER BY", "PARTITION BY k ORDER BY")
+    sql = HOURLY.format("FILL (k CONSTANT 'longer')")
     schema = "CREATE TABLE t (k varchar, ts timestamp(6))"
     bench.load_native({"k": "varchar(4)", "ts": "timestamp(6)"}, [["a", time] for time in TIMES])
-    assert len(bench.rows(sql, schema)) == 3
+    assert sorted(row[0] for row in bench.rows(sql, schema)) == ["a", "a", "longer"]
     bench.load_native({"k": "char(4)", "ts": "timestamp(6)"}, [["a", time] for time in TIMES])
     bench.expect_error(sql, "k is not of type VARCHAR", schema)
 
