@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import re
+import time
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -26,6 +27,7 @@ from gfc.errors import Error
 from gfc.front.lex import names
 from gfc.front.lex.source import walk
 
+_READY_SECONDS = 60
 _URL_FORM = "trino://USER@HOST:8080/CATALOG/SCHEMA"
 _TYPES = {"FLOAT": "real", "VARCHAR": "varchar", "BLOB": "varbinary"}
 _TYPES |= {"TIMESTAMP": "timestamp(6)", "TIMESTAMP_NS": "timestamp(9)"}
@@ -54,11 +56,25 @@ class Trino(Engine):
             legacy_prepared_statements=False,
         )
         self._cleanup.callback(self.connection.close)
-        if self.is_scratch:
-            self.connection._http_session.trust_env = False  # No proxy stands before the loopback address.
         # Trino has no temporary tables, so on someone's server the given ones travel with each query.
         self._named_queries: dict[str, str] = {}
         self._cursor: Any = None
+        if self.is_scratch:
+            self.connection._http_session.trust_env = False  # No proxy stands before the loopback address.
+            self._wait_for_tables()
+
+    def _wait_for_tables(self) -> None:
+        """For its first seconds, a new server finds no node that can read a table."""
+        self._execute("CREATE TABLE gfc_probe AS SELECT 1 AS n")
+        deadline = time.monotonic() + _READY_SECONDS
+        while True:
+            try:
+                self._execute("SELECT n FROM gfc_probe")
+                return self._drop("gfc_probe")
+            except trino.exceptions.TrinoQueryError as error:
+                if error.error_name != "NO_NODES_AVAILABLE" or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
 
     def _start_visit(self, tables: Mapping[str, Table], zone: str | None, undo: ExitStack) -> None:
         super()._start_visit(tables, zone, undo)

@@ -47,6 +47,13 @@ def wait_until(condition) -> None:
         time.sleep(0.05)
 
 
+def test_a_new_server_can_read_a_table_at_once():
+    with connect("trino") as engine:
+        assert engine.schema() == {}
+        engine.execute("CREATE TABLE t AS SELECT 7 AS n")
+        assert engine.query("SELECT n FROM t").rows() == [(7,)]
+
+
 def test_a_throwaway_server_goes_with_its_killed_owner(tmp_path):
     def is_running() -> bool:
         return str(tmp_path) in subprocess.check_output(["ps", "-Aww", "-o", "args"], text=True)
